@@ -104,7 +104,9 @@ pub async fn run(args: Args, global: &Global) -> Outcome {
 
 /// Takes `kind/namespace/name`, `kind/name`, `namespace/name` or a bare name.
 fn is_named(object: &ObjectRef, target: &str) -> bool {
-    let is_kind = |word| Kind::parse(word) == Some(object.kind);
+    let is_kind = |word: &str| {
+        Kind::parse_any(word) == Some(object.kind) || word.eq_ignore_ascii_case(object.kind.name())
+    };
     match target.split('/').collect::<Vec<_>>()[..] {
         [name] => name == object.name,
         [first, name] => name == object.name && (is_kind(first) || first == object.namespace),

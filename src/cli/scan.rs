@@ -127,7 +127,7 @@ fn unread(session: &Session, view: &View) -> Vec<String> {
 }
 
 fn has_read_nothing(view: &View) -> bool {
-    let has_objects = Kind::ALL.iter().any(|&kind| view.state.of_kind(kind).next().is_some());
+    let has_objects = view.state.object_count() > 0;
     view.coverage.lines == 0
         && view.coverage.events == 0
         && !has_objects

@@ -26,8 +26,7 @@ pub(super) struct StatusLine<'a> {
 }
 
 pub(super) fn each_line(scene: Scene, mut visit: impl FnMut(&Object, StatusLine)) {
-    let present =
-        Kind::ALL.iter().flat_map(|&kind| scene.state.of_kind(kind)).map(|object| (object, false));
+    let present = scene.state.objects().map(|object| (object, false));
     for (object, is_gone) in
         present.chain(scene.state.departed().map(|departed| (&departed.object, true)))
     {

@@ -52,7 +52,7 @@ pub(super) fn of_event(scene: Scene, event: &Event) -> EventClaim {
     let namespace = &event.namespace;
     // Kubernetes files the events of nodes and volumes in `default`, where users may write too.
     let is_in_place = about.is_none_or(|id| {
-        id.namespace == *namespace || (!id.kind.is_namespaced() && namespace == "default")
+        id.namespace == *namespace || (id.is_cluster_scoped() && namespace == "default")
     });
     if namespace.is_empty() || is_system_namespace(namespace) {
         subject.node = subject.node.or_else(|| event.node.clone());

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::intake::Intake;
 use crate::{
-    model::{Kind, SkipCause, Skipped},
+    model::{SkipCause, Skipped},
     source::SourceKind,
 };
 
@@ -80,11 +80,8 @@ fn unreported_gap(intake: &Intake, kind: SourceKind) -> Option<Skipped> {
         return Some(Skipped::new("cluster", SkipCause::Failed, reason));
     }
     let state = intake.history.current();
-    let has_state = || {
-        state.events().len() > 0
-            || state.facts().next().is_some()
-            || Kind::ALL.iter().any(|&kind| state.of_kind(kind).next().is_some())
-    };
+    let has_state =
+        || state.events().len() > 0 || state.facts().next().is_some() || state.object_count() > 0;
     let is_empty = match kind {
         SourceKind::Node => intake.lines == 0,
         SourceKind::Bundle => intake.lines == 0 && !has_state(),

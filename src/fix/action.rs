@@ -87,7 +87,6 @@ impl Action {
     }
 
     pub fn reversal(&self) -> Reversal {
-        use Kind::*;
         match self {
             Action::Restart { .. } | Action::RestartUnit { .. } => Reversal::Repeats,
             Action::Recreate { before, after, .. } if before["spec"] == after["spec"] => {
@@ -95,30 +94,30 @@ impl Action {
             }
             // Deleting these would take all that has been put in them since.
             Action::Create { target, .. }
-                if matches!(target.kind, Namespace | PersistentVolumeClaim) =>
+                if matches!(target.kind, Kind::Namespace | Kind::PersistentVolumeClaim) =>
             {
                 Reversal::Impossible
             }
             Action::Patch { target, before, after } => {
                 // The API lets a claim grow and a node's range be set, and neither go back.
                 let one_way = match target.kind {
-                    PersistentVolumeClaim => "resources",
-                    Node => "podCIDR",
+                    Kind::PersistentVolumeClaim => "resources",
+                    Kind::Node => "podCIDR",
                     _ => return Reversal::Restores,
                 };
                 let is_kept = before["spec"][one_way] == after["spec"][one_way];
                 if is_kept { Reversal::Restores } else { Reversal::Impossible }
             }
             Action::Delete { target, before } => match target.kind {
-                Pod if controller(before).is_some() => Reversal::Repeats,
+                Kind::Pod if controller(before).is_some() => Reversal::Repeats,
                 // A manifest brings back neither their data nor what depended on them.
-                Secret
-                | PersistentVolumeClaim
-                | PersistentVolume
-                | Namespace
-                | Node
-                | VolumeAttachment
-                | Job => Reversal::Impossible,
+                Kind::Secret
+                | Kind::PersistentVolumeClaim
+                | Kind::PersistentVolume
+                | Kind::Namespace
+                | Kind::Node
+                | Kind::VolumeAttachment
+                | Kind::Job => Reversal::Impossible,
                 _ => Reversal::Restores,
             },
             Action::NodeRun { undo: None, .. } | Action::Local { .. } => Reversal::Impossible,

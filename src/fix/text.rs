@@ -90,7 +90,7 @@ fn step_text(step: &Step, fix: &Fix, fill: &Filler, values: &Values) -> Result<S
         }
         Step::Create { manifest } => {
             let mut manifest = fill.json(manifest)?;
-            let kind = manifest["kind"].as_str().and_then(Kind::parse);
+            let kind = Kind::of_manifest(&manifest);
             if let Some(meta) = manifest.get_mut("metadata").and_then(Json::as_object_mut)
                 && kind.is_some_and(Kind::is_namespaced)
             {

@@ -9,7 +9,7 @@ use super::*;
 pub struct Event {
     /// Stays the same when the event repeats: its UID, or its place in a file.
     pub key: String,
-    /// `None` if the kind is not one that klaxon knows, or pasted text doesn't say.
+    /// `None` if the event doesn't say, or gives a custom kind without its group.
     pub about: Option<ObjectRef>,
     /// `kind/name` as the event gave it, for any kind.
     pub about_text: String,
@@ -54,6 +54,7 @@ api_struct! {
     }
 
     pub struct Involved {
+        pub api_version: String,
         pub kind: String,
         pub namespace: String,
         pub name: String,
@@ -84,7 +85,7 @@ impl From<ApiEvent> for Event {
             } else {
                 meta.uid
             },
-            about: Kind::parse(&about.kind)
+            about: Kind::from_api(&about.api_version, &about.kind)
                 .map(|kind| ObjectRef::new(kind, &about.namespace, &about.name)),
             about_text: format!("{}/{}", about.kind.to_ascii_lowercase(), about.name),
             namespace: meta.namespace,

@@ -1,176 +1,313 @@
-//! The kinds of object that klaxon knows, and references to objects.
+//! A kind of object: an API group and a name. The built-in ones are constants, such as `Kind::Pod`.
 
-use std::{fmt, str::FromStr};
+use std::{
+    borrow::Cow,
+    cmp::Ordering,
+    collections::BTreeMap,
+    fmt,
+    hash::{Hash, Hasher},
+    sync::{Mutex, PoisonError},
+};
 
 use serde::{Deserialize, Serialize};
 
-macro_rules! kinds {
-    ($($kind:ident $api_version:literal $plural:literal $short:literal $namespaced:literal,)*) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-        pub enum Kind { $($kind,)* }
+use super::built_in::{BuiltIn, TABLE};
 
-        impl Kind {
-            pub const ALL: &[Kind] = &[$(Kind::$kind,)*];
+/// Two kinds are equal if their groups and names are, in upper or lower case.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub struct Kind(pub(super) Repr);
 
-            /// As in a manifest's `kind`.
-            pub fn name(self) -> &'static str { match self { $(Kind::$kind => stringify!($kind),)* } }
-            pub fn api_version(self) -> &'static str { match self { $(Kind::$kind => $api_version,)* } }
-            pub fn plural(self) -> &'static str { match self { $(Kind::$kind => $plural,)* } }
-            pub fn is_namespaced(self) -> bool { match self { $(Kind::$kind => $namespaced,)* } }
-            fn short(self) -> &'static str { match self { $(Kind::$kind => $short,)* } }
-        }
-    };
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) enum Repr {
+    /// An index into the table of built-in kinds.
+    BuiltIn(u8),
+    Custom(&'static Custom),
 }
 
-kinds! {
-    Pod "v1" "pods" "po" true,
-    Node "v1" "nodes" "no" false,
-    Namespace "v1" "namespaces" "ns" false,
-    Event "v1" "events" "ev" true,
-    Service "v1" "services" "svc" true,
-    Endpoints "v1" "endpoints" "ep" true,
-    ConfigMap "v1" "configmaps" "cm" true,
-    Secret "v1" "secrets" "" true,
-    ServiceAccount "v1" "serviceaccounts" "sa" true,
-    PersistentVolumeClaim "v1" "persistentvolumeclaims" "pvc" true,
-    PersistentVolume "v1" "persistentvolumes" "pv" false,
-    ResourceQuota "v1" "resourcequotas" "quota" true,
-    LimitRange "v1" "limitranges" "limits" true,
-    ReplicationController "v1" "replicationcontrollers" "rc" true,
-    Deployment "apps/v1" "deployments" "deploy" true,
-    ReplicaSet "apps/v1" "replicasets" "rs" true,
-    StatefulSet "apps/v1" "statefulsets" "sts" true,
-    DaemonSet "apps/v1" "daemonsets" "ds" true,
-    ControllerRevision "apps/v1" "controllerrevisions" "" true,
-    Job "batch/v1" "jobs" "" true,
-    CronJob "batch/v1" "cronjobs" "cj" true,
-    EndpointSlice "discovery.k8s.io/v1" "endpointslices" "" true,
-    Ingress "networking.k8s.io/v1" "ingresses" "ing" true,
-    IngressClass "networking.k8s.io/v1" "ingressclasses" "" false,
-    NetworkPolicy "networking.k8s.io/v1" "networkpolicies" "netpol" true,
-    StorageClass "storage.k8s.io/v1" "storageclasses" "sc" false,
-    VolumeAttachment "storage.k8s.io/v1" "volumeattachments" "" false,
-    CSIDriver "storage.k8s.io/v1" "csidrivers" "" false,
-    Role "rbac.authorization.k8s.io/v1" "roles" "" true,
-    RoleBinding "rbac.authorization.k8s.io/v1" "rolebindings" "" true,
-    ClusterRole "rbac.authorization.k8s.io/v1" "clusterroles" "" false,
-    ClusterRoleBinding "rbac.authorization.k8s.io/v1" "clusterrolebindings" "" false,
-    HorizontalPodAutoscaler "autoscaling/v2" "horizontalpodautoscalers" "hpa" true,
-    PodDisruptionBudget "policy/v1" "poddisruptionbudgets" "pdb" true,
-    PriorityClass "scheduling.k8s.io/v1" "priorityclasses" "pc" false,
-    Lease "coordination.k8s.io/v1" "leases" "" true,
-    ValidatingWebhookConfiguration "admissionregistration.k8s.io/v1" "validatingwebhookconfigurations" "" false,
-    MutatingWebhookConfiguration "admissionregistration.k8s.io/v1" "mutatingwebhookconfigurations" "" false,
-    APIService "apiregistration.k8s.io/v1" "apiservices" "" false,
-    IPAddressPool "metallb.io/v1beta1" "ipaddresspools" "" true,
-    Certificate "cert-manager.io/v1" "certificates" "cert" true,
+/// Allocated once and never freed, so that a `Kind` is as cheap to copy as a number.
+pub(super) struct Custom {
+    /// `kind.group` in lower case.
+    qualified: String,
+    name: String,
+    plural: String,
 }
+
+/// Custom kinds that signatures, lessons and recordings may name without their group.
+const WELL_KNOWN: &[(&str, &str, &str)] =
+    &[("cert-manager.io", "Certificate", "cert"), ("metallb.io", "IPAddressPool", "")];
+/// The longest that the API allows a name, or a group, to be.
+const LONGEST_NAME: usize = 253;
 
 impl Kind {
-    /// Reads any spelling that kubectl takes: `Deployment`, `deployments`, `deploy`, `deployment.apps`.
+    /// `None` if these can't be a kind's names. The core group is empty, and has no custom kinds.
+    pub fn new(group: &str, name: &str) -> Option<Kind> {
+        let is_named = |kind: &Kind| kind.name().eq_ignore_ascii_case(name);
+        // Much text leaves the group out, so without one the name decides.
+        if group.is_empty() {
+            return Kind::known().find(is_named);
+        }
+        let is_in_group = |kind: &Kind| kind.groups().any(|it| it == group);
+        let built_in = Kind::BUILT_IN.iter().copied().filter(is_named).find(is_in_group);
+        built_in.or_else(|| Kind::custom(group, name))
+    }
+
+    /// From the `apiVersion` and `kind` of a manifest, an owner or an event's object.
+    pub fn from_api(api_version: &str, name: &str) -> Option<Kind> {
+        let group = match api_version.split_once('/') {
+            Some((group, _)) => group,
+            // Some controllers give the group alone.
+            None if api_version.contains('.') => api_version,
+            None => "",
+        };
+        Kind::new(group, name)
+    }
+
+    /// A manifest in a fix or a lesson may leave out the `apiVersion` of a kind that klaxon knows.
+    pub fn of_manifest(manifest: &serde_json::Value) -> Option<Kind> {
+        let name = manifest["kind"].as_str()?;
+        let version = manifest["apiVersion"].as_str().unwrap_or_default();
+        Kind::from_api(version, name).or_else(|| Kind::parse(name))
+    }
+
+    /// Reads a kind that klaxon knows, spelled in any way that kubectl takes: `Deployment`,
+    /// `deployments`, `deploy`, `deployment.apps`, `deployments.v1.apps`.
     pub fn parse(word: &str) -> Option<Kind> {
-        let word = word.split('.').next().filter(|word| !word.is_empty())?;
-        Kind::ALL.iter().copied().find(|kind| {
-            [kind.name(), kind.plural(), kind.short()]
-                .iter()
-                .any(|name| name.eq_ignore_ascii_case(word))
+        let (name, suffix) = word.split_once('.').unwrap_or((word, ""));
+        let group = without_version(suffix);
+        Kind::known().find(|kind| {
+            let names = [kind.name(), kind.plural(), kind.short_name()];
+            !name.is_empty()
+                && names.iter().any(|it| it.eq_ignore_ascii_case(name))
+                && (group.is_empty() || kind.groups().any(|it| it.starts_with(group)))
         })
+    }
+
+    /// As `parse`, and any other kind as `kind.group`.
+    pub fn parse_any(word: &str) -> Option<Kind> {
+        Kind::parse(word).or_else(|| {
+            let (name, suffix) = word.split_once('.')?;
+            Kind::new(without_version(suffix), name)
+        })
+    }
+
+    fn known() -> impl Iterator<Item = Kind> {
+        let well_known = WELL_KNOWN.iter().filter_map(|(group, name, _)| Kind::custom(group, name));
+        Kind::BUILT_IN.iter().copied().chain(well_known)
+    }
+
+    fn custom(group: &str, name: &str) -> Option<Kind> {
+        static INTERNED: Mutex<BTreeMap<String, &'static Custom>> = Mutex::new(BTreeMap::new());
+        let is_valid = |text: &str, marks: &[u8]| {
+            (1..=LONGEST_NAME).contains(&text.len())
+                && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || marks.contains(&byte))
+        };
+        if !is_valid(name, b"-") || !is_valid(group, b"-.") {
+            return None;
+        }
+        let mut interned = INTERNED.lock().unwrap_or_else(PoisonError::into_inner);
+        let custom = interned.entry(format!("{name}.{group}")).or_insert_with_key(|spelled| {
+            let (qualified, plural) = (spelled.to_ascii_lowercase(), usual_plural(name));
+            Box::leak(Box::new(Custom { qualified, name: name.to_owned(), plural }))
+        });
+        Some(Kind(Repr::Custom(custom)))
+    }
+
+    fn built_in(self) -> Result<&'static BuiltIn, &'static Custom> {
+        match self.0 {
+            Repr::BuiltIn(index) => Ok(&TABLE[usize::from(index)]),
+            Repr::Custom(custom) => Err(custom),
+        }
+    }
+
+    pub fn is_built_in(self) -> bool {
+        self.built_in().is_ok()
+    }
+
+    /// As in a manifest's `kind`.
+    pub fn name(self) -> &'static str {
+        self.built_in().map_or_else(|custom| custom.name.as_str(), |it| it.name)
     }
 
     /// The API group; empty for the core group.
     pub fn group(self) -> &'static str {
-        self.api_version().split_once('/').map_or("", |(group, _)| group)
+        match self.built_in() {
+            Ok(it) => it.api_version.split_once('/').map_or("", |(group, _)| group),
+            Err(custom) => &custom.qualified[custom.name.len() + 1..],
+        }
     }
 
-    /// Whether objects of this kind make pods from a template.
+    /// Its group, and the other one that serves it or once did.
+    fn groups(self) -> impl Iterator<Item = &'static str> {
+        let other = match self {
+            Kind::Event => Some("events.k8s.io"),
+            Kind::Deployment
+            | Kind::ReplicaSet
+            | Kind::DaemonSet
+            | Kind::Ingress
+            | Kind::NetworkPolicy => Some("extensions"),
+            _ => None,
+        };
+        [self.group()].into_iter().chain(other)
+    }
+
+    /// Which versions of a custom kind are served differs from cluster to cluster.
+    pub fn api_version(self) -> Option<&'static str> {
+        self.built_in().ok().map(|it| it.api_version)
+    }
+
+    /// For a custom kind this is the usual plural. Requests use the one that discovery gives.
+    pub fn plural(self) -> &'static str {
+        self.built_in().map_or_else(|custom| custom.plural.as_str(), |it| it.plural)
+    }
+
+    fn short_name(self) -> &'static str {
+        let well_known = || WELL_KNOWN.iter().find(|(_, name, _)| *name == self.name());
+        self.built_in().map_or_else(|_| well_known().map_or("", |it| it.2), |it| it.short)
+    }
+
+    /// True of every custom kind: only its objects, or discovery, can tell that it is not.
+    pub fn is_namespaced(self) -> bool {
+        self.built_in().map_or(true, |it| it.is_namespaced)
+    }
+
+    /// Whether this is a built-in kind that makes pods from a template.
     pub fn is_workload(self) -> bool {
-        use Kind::*;
         matches!(
             self,
-            Deployment
-                | ReplicaSet
-                | StatefulSet
-                | DaemonSet
-                | Job
-                | CronJob
-                | ReplicationController
+            Kind::Deployment
+                | Kind::ReplicaSet
+                | Kind::StatefulSet
+                | Kind::DaemonSet
+                | Kind::Job
+                | Kind::CronJob
+                | Kind::ReplicationController
         )
     }
-}
 
-impl fmt::Display for Kind {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&self.name().to_ascii_lowercase())
-    }
-}
-
-/// Names one object. It is written `kind/namespace/name`, or `kind/name` if it has no namespace.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(into = "String", try_from = "String")]
-pub struct ObjectRef {
-    pub kind: Kind,
-    /// Empty for a kind without namespaces, and when pasted text doesn't say.
-    pub namespace: String,
-    pub name: String,
-}
-
-impl ObjectRef {
-    pub fn new(kind: Kind, namespace: &str, name: &str) -> Self {
-        let namespace = if kind.is_namespaced() { namespace } else { "" };
-        Self { kind, namespace: namespace.to_owned(), name: name.to_owned() }
-    }
-
-    pub fn pod(namespace: &str, name: &str) -> Self {
-        Self::new(Kind::Pod, namespace, name)
-    }
-
-    pub fn node(name: &str) -> Self {
-        Self::new(Kind::Node, "", name)
-    }
-
-    /// Another object in the same namespace.
-    pub fn sibling(&self, kind: Kind, name: &str) -> Self {
-        Self::new(kind, &self.namespace, name)
-    }
-
-    /// `kind/name`, as kubectl takes it beside `-n`.
-    pub fn kind_and_name(&self) -> String {
-        format!("{}/{}", self.kind, self.name)
-    }
-}
-
-impl fmt::Display for ObjectRef {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self.namespace.as_str() {
-            "" => write!(f, "{}/{}", self.kind, self.name),
-            namespace => write!(f, "{}/{namespace}/{}", self.kind, self.name),
+    /// `Pod`, or `Certificate.cert-manager.io`.
+    fn full_name(self) -> Cow<'static, str> {
+        match self.built_in() {
+            Ok(it) => it.name.into(),
+            Err(custom) => format!("{}.{}", custom.name, self.group()).into(),
         }
     }
 }
 
-impl FromStr for ObjectRef {
-    type Err = String;
+/// `apps` for `v1.apps`.
+fn without_version(suffix: &str) -> &str {
+    let (first, rest) = suffix.split_once('.').unwrap_or((suffix, ""));
+    let digits =
+        first.strip_prefix('v').map(|it| it.replacen("alpha", "", 1).replacen("beta", "", 1));
+    if digits.is_some_and(|it| it.parse::<u32>().is_ok()) { rest } else { suffix }
+}
 
-    fn from_str(text: &str) -> Result<Self, String> {
-        let (kind, rest) =
-            text.split_once('/').ok_or_else(|| format!("`{text}` is not KIND/NAMESPACE/NAME"))?;
-        let kind = Kind::parse(kind)
-            .ok_or_else(|| format!("`{kind}` is not a kind of object that klaxon knows"))?;
-        let (namespace, name) = rest.split_once('/').unwrap_or(("", rest));
-        Ok(Self::new(kind, namespace, name))
+fn usual_plural(name: &str) -> String {
+    let name = name.to_ascii_lowercase();
+    match name.strip_suffix('y').filter(|stem| !stem.ends_with(['a', 'e', 'o', 'u'])) {
+        Some(stem) => format!("{stem}ies"),
+        None if ["s", "x", "ch", "sh"].iter().any(|end| name.ends_with(end)) => name + "es",
+        None => name + "s",
     }
 }
 
-impl TryFrom<String> for ObjectRef {
+impl PartialEq for Custom {
+    fn eq(&self, other: &Self) -> bool {
+        self.qualified == other.qualified
+    }
+}
+
+impl Eq for Custom {}
+
+impl PartialOrd for Custom {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Ord for Custom {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.qualified.cmp(&other.qualified)
+    }
+}
+
+impl Hash for Custom {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.qualified.hash(state);
+    }
+}
+
+/// `pod`, or `certificate.cert-manager.io`, as kubectl writes them.
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.full_name().to_ascii_lowercase())
+    }
+}
+
+impl fmt::Debug for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.full_name())
+    }
+}
+
+impl From<Kind> for String {
+    fn from(kind: Kind) -> String {
+        kind.full_name().into_owned()
+    }
+}
+
+impl TryFrom<String> for Kind {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        text.parse()
+        let (name, group) = text.split_once('.').unwrap_or((&text, ""));
+        Kind::new(group, name).ok_or_else(|| format!("`{text}` is not a kind of object"))
     }
 }
 
-impl From<ObjectRef> for String {
-    fn from(id: ObjectRef) -> String {
-        id.to_string()
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::ObjectRef;
+
+    #[test]
+    fn a_namesake_in_another_group_is_another_kind() {
+        let of = |version, name| Kind::from_api(version, name).unwrap();
+        assert_eq!(of("v1", "Service"), Kind::Service);
+        assert_eq!(of("extensions/v1beta1", "Deployment"), Kind::Deployment);
+        assert_eq!(of("", "Deployment"), Kind::Deployment);
+        assert_eq!(
+            of("serving.knative.dev/v1", "Service").to_string(),
+            "service.serving.knative.dev"
+        );
+        assert_eq!(of("longhorn.io", "Node").to_string(), "node.longhorn.io");
+        assert_eq!(Kind::parse("services.serving.knative.dev"), None);
+        assert_eq!(Kind::parse("deploy.v1.apps"), Some(Kind::Deployment));
+    }
+
+    #[test]
+    fn a_custom_kind_is_read_back_from_what_is_written() {
+        let kind = Kind::new("mesh.example.com", "TrafficPolicy").unwrap();
+        assert_eq!((kind.name(), kind.plural()), ("TrafficPolicy", "trafficpolicies"));
+        let id = ObjectRef::new(kind, "shop", "web");
+        assert_eq!(id.to_string(), "trafficpolicy.mesh.example.com/shop/web");
+        assert_eq!(id.to_string().parse(), Ok(id));
+        assert_eq!(Kind::try_from(String::from(kind)).map(Kind::name), Ok("TrafficPolicy"));
+    }
+
+    #[test]
+    fn files_of_the_first_release_name_two_custom_kinds_without_their_group() {
+        let certificate = Kind::new("cert-manager.io", "Certificate");
+        assert_eq!(Kind::try_from("Certificate".to_owned()).ok(), certificate);
+        assert_eq!("cert/shop/tls".parse().map(|id: ObjectRef| id.kind).ok(), certificate);
+        assert_eq!(Kind::parse("ipaddresspools").map(Kind::group), Some("metallb.io"));
+    }
+
+    #[test]
+    fn text_that_would_change_a_path_or_a_command_is_no_kind() {
+        for (group, name) in [("a.io", "x/y"), ("a.io/..", "X"), ("a.io", "X; rm"), ("", "Widget")]
+        {
+            assert_eq!(Kind::new(group, name), None, "{name}.{group}");
+        }
     }
 }

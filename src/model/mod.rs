@@ -1,5 +1,6 @@
 //! Plain data that every other module shares. Nothing here does I/O.
 
+mod built_in;
 mod change;
 mod common;
 mod event;
@@ -11,6 +12,7 @@ mod log;
 mod node;
 mod node_fact;
 mod object;
+mod object_ref;
 mod observation;
 mod pod;
 mod pod_columns;
@@ -36,6 +38,7 @@ pub use log::*;
 pub use node::*;
 pub use node_fact::*;
 pub use object::*;
+pub use object_ref::*;
 pub use observation::*;
 pub use pod::*;
 pub use pod_columns::*;

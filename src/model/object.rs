@@ -120,7 +120,11 @@ impl Object {
     /// The fields that are kept, in the API's shape. `from_json` reads it back.
     pub fn to_json(&self) -> Json {
         let kind = self.id.kind;
-        let mut json = serde_json::json!({ "apiVersion": kind.api_version(), "kind": kind.name(), "metadata": self.meta });
+        let mut json = Json::Null;
+        if let Some(version) = kind.api_version() {
+            json["apiVersion"] = version.into();
+        }
+        (json["kind"], json["metadata"]) = (kind.name().into(), serde_json::json!(self.meta));
         if let (Some(whole), Ok(Json::Object(body))) =
             (json.as_object_mut(), serde_json::to_value(&self.body))
         {
@@ -166,14 +170,11 @@ impl Object {
         self.meta.owner_references.iter().find(|owner| owner.controller)
     }
 
-    /// The object that controls this one, if it is of a known kind.
+    /// The object that controls this one, or else its first owner. A reference doesn't say whether
+    /// a custom kind has namespaces, so such an owner is placed beside this object.
     pub fn owner(&self) -> Option<ObjectRef> {
         let owner = self.controller().or(self.meta.owner_references.first())?;
-        // Operators have kinds of their own that share a built-in kind's name.
-        let group = owner.api_version.split_once('/').map(|(group, _)| group);
-        let is_same_group =
-            |kind: &Kind| group.is_none_or(|it| it == kind.group() || it == "extensions");
-        Some(self.id.sibling(Kind::parse(&owner.kind).filter(is_same_group)?, &owner.name))
+        Some(self.id.sibling(Kind::from_api(&owner.api_version, &owner.kind)?, &owner.name))
     }
 }
 

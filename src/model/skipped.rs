@@ -124,7 +124,7 @@ mod tests {
 
     #[test]
     fn only_a_denied_or_unserved_extra_kind_is_no_gap() {
-        for &kind in Kind::ALL {
+        for &kind in Kind::BUILT_IN {
             for code in [None, Some(400), Some(429), Some(500), Some(503)] {
                 assert!(SkipCause::of_list(kind, code).is_gap(), "{kind:?} {code:?}");
             }

@@ -1,7 +1,5 @@
 //! The words of a line, and the shapes of Kubernetes names.
 
-use crate::model::Kind;
-
 /// An object's name.
 pub fn is_name(word: &str) -> bool {
     let is_edge = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
@@ -30,14 +28,6 @@ pub fn split_word(text: &str) -> (&str, &str) {
     let text = text.trim_ascii_start();
     let (word, rest) = text.split_at(text.find([' ', '\t']).unwrap_or(text.len()));
     (word, rest.trim_ascii_start())
-}
-
-/// `deploy` or `deployment.apps`, but not `services.serving.knative.dev`, which is another group's.
-pub fn known_kind(word: &str) -> Option<Kind> {
-    let group = word.split_once('.').map(|(_, group)| group);
-    Kind::parse(word).filter(|kind| {
-        group.is_none_or(|group| group == "extensions" || kind.group().starts_with(group))
-    })
 }
 
 /// Where `part`, which is a slice of `text`, begins in it.

@@ -9,14 +9,14 @@ use crate::model::{Detail, Kind, Object, ObjectRef};
 const SURE_PREFIX: usize = 40;
 
 impl State {
-    /// The top of an object's chain of owners. An object without one is its own workload.
+    /// What makes an object's pods: a Deployment, a CronJob, an operator's resource. An object
+    /// without such an owner is its own workload.
     pub fn workload_of(&self, id: &ObjectRef) -> ObjectRef {
-        let owner = self.owner_of(id);
-        owner
-            .as_ref()
-            .and_then(|owner| self.owner_of(owner))
-            .or(owner)
-            .unwrap_or_else(|| id.clone())
+        let Some(owner) = self.owner_of(id) else { return id.clone() };
+        // Some operators wrap each pod in a resource of the same name, and own those in turn.
+        let is_wrapper = !owner.kind.is_built_in() && owner.name == id.name;
+        let above = if is_wrapper { self.custom_owner(&owner) } else { self.owner_of(&owner) };
+        above.unwrap_or(owner)
     }
 
     /// The pods that exist, terminating ones included.
@@ -24,23 +24,48 @@ impl State {
         &'a self,
         workload: &ObjectRef,
     ) -> impl Iterator<Item = &'a Arc<Object>> + use<'a> {
-        let prefix = &workload.name[..workload.name.floor_char_boundary(SURE_PREFIX)];
-        let (pods, workload) =
-            (self.named_like(workload.sibling(Kind::Pod, prefix)), workload.clone());
-        pods.filter(move |pod| {
+        // An operator names its pods as it likes.
+        let sure = if workload.kind.is_built_in() { SURE_PREFIX } else { 0 };
+        let prefix = &workload.name[..workload.name.floor_char_boundary(sure)];
+        let anywhere = workload.is_cluster_scoped().then(|| self.of_kind(Kind::Pod));
+        let beside =
+            anywhere.is_none().then(|| self.named_like(workload.sibling(Kind::Pod, prefix)));
+        let (pods, workload) = (anywhere.into_iter().flatten(), workload.clone());
+        pods.chain(beside.into_iter().flatten()).filter(move |pod| {
             self.workload_of(&pod.id) == workload || pod.owner().as_ref() == Some(&workload)
         })
     }
 
+    /// The object's owner, of any kind. One that was seen without a namespace is named so.
+    pub fn owner(&self, object: &Object) -> Option<ObjectRef> {
+        let owner = object.owner()?;
+        if owner.kind.is_built_in() {
+            return Some(owner);
+        }
+        let cluster_scoped = ObjectRef::new(owner.kind, "", &owner.name);
+        Some(if self.get(&cluster_scoped).is_some() { cluster_scoped } else { owner })
+    }
+
+    fn custom_owner(&self, id: &ObjectRef) -> Option<ObjectRef> {
+        self.owner(self.get(id)?).filter(|owner| !owner.kind.is_built_in())
+    }
+
     fn owner_of(&self, id: &ObjectRef) -> Option<ObjectRef> {
-        if !matches!(id.kind, Kind::Pod | Kind::ReplicaSet | Kind::Job) {
+        if !matches!(
+            id.kind,
+            Kind::Pod | Kind::ReplicaSet | Kind::ReplicationController | Kind::Job
+        ) {
             return None;
         }
         match self.last_known(id) {
             Some(object)
                 if object.detail == Detail::Whole || !object.meta.owner_references.is_empty() =>
             {
-                object.owner().filter(|owner| owner.kind.is_workload())
+                // A resource that starts a Job is not made of it, as a Rollout is of its ReplicaSets.
+                let may_be_custom = id.kind != Kind::Job;
+                let makes_pods =
+                    |kind: Kind| kind.is_workload() || (may_be_custom && !kind.is_built_in());
+                self.owner(object).filter(|owner| makes_pods(owner.kind))
             }
             _ => self.owner_by_name(id),
         }
@@ -57,6 +82,7 @@ impl State {
         match id.kind {
             Kind::ReplicaSet => ends_in_hash(&id.name).then(|| id.sibling(Kind::Deployment, stem)),
             Kind::Job => known(&[Kind::CronJob]),
+            Kind::ReplicationController => None,
             _ if !is_generated(suffix, 5..=5) => known(&[Kind::StatefulSet]),
             _ => known(&[Kind::DaemonSet, Kind::Job, Kind::ReplicaSet]).or_else(|| {
                 let is_scheduled_job = stem

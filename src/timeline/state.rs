@@ -106,6 +106,11 @@ impl State {
         self.objects.get(id)
     }
 
+    /// Sorted by kind, namespace and name. The built-in kinds come first.
+    pub fn objects(&self) -> impl Iterator<Item = &Arc<Object>> {
+        self.objects.values()
+    }
+
     pub fn pod_count(&self) -> usize {
         self.pod_count
     }

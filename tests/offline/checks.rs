@@ -72,7 +72,7 @@ fn transcript(objects: &Objects, log: Option<&str>) -> String {
         let mut object = object.clone();
         object["kind"] = kind.into();
         object["apiVersion"] =
-            kubeklaxon::for_tests::Kind::parse(kind).unwrap().api_version().into();
+            kubeklaxon::for_tests::Kind::parse(kind).unwrap().api_version().unwrap().into();
         object["metadata"]["namespace"] = namespace.into();
         object["metadata"]["name"] = name.into();
         object["metadata"]["uid"] = id.as_str().into();

@@ -123,7 +123,7 @@ impl<'a> Survey<'a> {
                 troubled.push(&**object);
             }
         }
-        let kinds = Kind::ALL.iter().filter(|kind| kind.is_workload());
+        let kinds = Kind::BUILT_IN.iter().filter(|kind| kind.is_workload());
         for object in kinds.flat_map(|&kind| state.of_kind(kind)) {
             let Some(Workload { spec, .. }) = object.workload() else { continue };
             // A Deployment speaks for its ReplicaSets, most of which are idle.

@@ -50,7 +50,7 @@ fn init_container(survey: &Survey, object: &Object, pod: &Pod) -> Option<Flaw> {
     let is_overdue = pod.status.phase == "Pending"
         && (is_missed || survey.is_past(PATIENCE_SECONDS, Some(started)));
     let line = || format!("init container {}: Running, started {started}", status.name);
-    let is_batch = object.owner().is_none_or(|it| it.kind == Kind::Job);
+    let is_batch = object.owner().is_none_or(|it| it.kind == Kind::Job || !it.kind.is_built_in());
     (is_overdue && !survey.heard.has_cause(&object.id)).then(|| Flaw {
         id: "init-container-unfinished",
         container: Some(status.name.clone()),

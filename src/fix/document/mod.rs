@@ -51,7 +51,7 @@ pub fn portable(target: &ObjectRef, object: &Json) -> Json {
         remove(&mut manifest, &format!("/metadata/{field}"));
     }
     if let Some(table) = manifest.as_object_mut() {
-        table.insert("apiVersion".into(), target.kind.api_version().into());
+        table.extend(target.kind.api_version().map(|it| ("apiVersion".into(), it.into())));
         table.insert("kind".into(), target.kind.name().into());
     }
     if target.kind == Kind::Pod {

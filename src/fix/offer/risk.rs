@@ -237,26 +237,27 @@ fn of_grant(
 }
 
 fn of_write(case: &Case, write: &Write) -> Vec<Hazard> {
-    use Kind::*;
     let object = write.target.as_ref().and_then(|id| case.document(id));
     let fields = write.fields(object.as_ref());
     let mut hazards: Vec<_> = fields.iter().filter_map(|field| of_field(write, field)).collect();
     let replaces_pods = write.changes_pods() || matches!(write.verb, Verb::Restart);
-    let is_bare_pod = write.kind() == Some(Pod)
+    let is_bare_pod = write.kind() == Some(Kind::Pod)
         && object.as_ref().is_none_or(|pod| crate::fix::document::controller(pod).is_none());
     let is_serving = || write.target.as_ref().is_none_or(|id| is_serving(case, id));
     hazards.extend(match (&write.verb, write.kind()) {
-        (Verb::Delete, Some(Pod)) if !is_bare_pod => Some(Hazard::StopsPods),
+        (Verb::Delete, Some(Kind::Pod)) if !is_bare_pod => Some(Hazard::StopsPods),
         (Verb::Delete, _) => Some(Hazard::Deletes),
         // Undo would have to delete them, with all that has been put in them since.
-        (Verb::Create(_), Some(Namespace | PersistentVolumeClaim)) => Some(Hazard::OneWay),
-        (Verb::Create(_), Some(kind)) if kind == Pod || kind.is_workload() => {
+        (Verb::Create(_), Some(Kind::Namespace | Kind::PersistentVolumeClaim)) => {
+            Some(Hazard::OneWay)
+        }
+        (Verb::Create(_), Some(kind)) if kind == Kind::Pod || kind.is_workload() => {
             Some(Hazard::RunsProgram)
         }
         (_, Some(kind)) if is_rbac(kind) => {
             Some(Hazard::GrantsAccess("It changes who may do what.".into()))
         }
-        (_, Some(Pod)) if replaces_pods && is_bare_pod => {
+        (_, Some(Kind::Pod)) if replaces_pods && is_bare_pod => {
             let volumes = object
                 .as_ref()
                 .map_or(&[][..], |it| crate::fix::document::items(&it["spec"]["volumes"]));
@@ -267,25 +268,32 @@ fn of_write(case: &Case, write: &Write) -> Vec<Hazard> {
                 Hazard::ReplacesPods
             })
         }
-        (Verb::Restart, Some(Pod)) => Some(Hazard::StopsPods),
+        (Verb::Restart, Some(Kind::Pod)) => Some(Hazard::StopsPods),
         // A CronJob's next run takes the change, and a running one is left alone.
-        (_, Some(CronJob)) if replaces_pods => None,
+        (_, Some(Kind::CronJob)) if replaces_pods => None,
         _ if replaces_pods || fields.iter().any(|it| it.key() == "paused") => {
             is_serving().then_some(Hazard::ReplacesPods)
         }
         (
             _,
-            Some(Service | Endpoints | EndpointSlice | Ingress | NetworkPolicy | IPAddressPool),
+            Some(
+                Kind::Service
+                | Kind::Endpoints
+                | Kind::EndpointSlice
+                | Kind::Ingress
+                | Kind::NetworkPolicy,
+            ),
         ) => Some(Hazard::Reroutes),
-        (_, Some(Node)) => Some(Hazard::ChangesScheduling),
-        (Verb::Patch(_), Some(ConfigMap | Secret)) => write
+        (_, Some(kind)) if kind.group() == "metallb.io" => Some(Hazard::Reroutes),
+        (_, Some(Kind::Node)) => Some(Hazard::ChangesScheduling),
+        (Verb::Patch(_), Some(Kind::ConfigMap | Kind::Secret)) => write
             .target
             .iter()
             .any(|id| is_read_while_serving(case, id))
             .then_some(Hazard::ChangesLiveConfig),
-        (Verb::Create(_), Some(ConfigMap | Secret | ServiceAccount)) => None,
+        (Verb::Create(_), Some(Kind::ConfigMap | Kind::Secret | Kind::ServiceAccount)) => None,
         (Verb::Patch(_), _) if fields.iter().all(|field| is_harmless(case, write, field)) => None,
-        (_, Some(ResourceQuota | LimitRange)) => Some(Hazard::ChangesDefault),
+        (_, Some(Kind::ResourceQuota | Kind::LimitRange)) => Some(Hazard::ChangesDefault),
         (_, Some(kind)) if !kind.is_namespaced() => Some(Hazard::ChangesDefault),
         _ => Some(Hazard::ChangesLiveObject),
     });

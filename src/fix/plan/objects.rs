@@ -142,7 +142,7 @@ impl Planner<'_> {
     }
 
     pub(super) async fn create(&mut self, mut manifest: Json) -> Result<(), Problem> {
-        let kind = manifest["kind"].as_str().and_then(Kind::parse);
+        let kind = Kind::of_manifest(&manifest);
         let (Some(kind), Some(name)) = (kind, manifest["metadata"]["name"].as_str()) else {
             return Err(Problem::new(
                 "The manifest needs a name, and a kind that klaxon knows.",

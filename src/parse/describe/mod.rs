@@ -11,7 +11,7 @@ mod workload;
 use fields::{Field, Fields};
 
 use super::{
-    names::{is_label, known_kind, split_word},
+    names::{is_label, split_word},
     printed, table,
     time::{Clock, Stamp},
     transcript::is_fence,
@@ -229,10 +229,13 @@ fn meta(id: &ObjectRef, head: Fields, clock: &Clock) -> Meta {
         owner_references: owner
             .iter()
             .map(|&(kind, name)| Owner {
-                kind: known_kind(kind).map_or(kind, |kind| kind.name()).into(),
+                kind: Kind::parse(kind).map_or(kind, |kind| kind.name()).into(),
                 name: name.into(),
                 controller: true,
-                api_version: known_kind(kind).map_or("", Kind::api_version).into(),
+                api_version: Kind::parse(kind)
+                    .and_then(Kind::api_version)
+                    .unwrap_or_default()
+                    .into(),
             })
             .collect(),
         finalizers: printed::items(

@@ -50,19 +50,11 @@ impl Head {
 }
 
 impl Item {
-    /// With its group, if that is not the group of the kind that klaxon knows by this name.
+    /// `Pod`, or `Certificate.cert-manager.io`.
     pub fn own_kind(&self) -> Option<String> {
         let Head { kind, api_version, .. } = Head::of(&self.json);
-        let (kind, version) =
-            (kind.filter(|kind| !kind.is_empty())?, api_version.unwrap_or_default());
-        let group = version.split_once('/').map_or("", |(group, _)| group);
-        let is_known_group =
-            |known: Kind| ["", "extensions", "events.k8s.io", known.group()].contains(&group);
-        Some(if known_kind(&kind).is_none_or(is_known_group) {
-            kind
-        } else {
-            format!("{kind}.{group}")
-        })
+        let name = kind.filter(|kind| !kind.is_empty())?;
+        Some(Kind::from_api(&api_version.unwrap_or_default(), &name).map_or(name, String::from))
     }
 
     /// For a list that was cut off before it named its kind.
@@ -83,7 +75,7 @@ impl Item {
 
     /// False if it could not be read, which is then reported.
     pub fn report(&self, kind: &str, sink: &mut Sink) -> bool {
-        let Some(known) = known_kind(kind) else {
+        let Ok(known) = Kind::try_from(kind.to_owned()) else {
             self.report_messages(kind, sink);
             return true;
         };
@@ -151,10 +143,6 @@ impl Item {
         };
         sink.lines(Origin::Text, &messages.into_iter().map(line).collect::<Vec<_>>());
     }
-}
-
-fn known_kind(name: &str) -> Option<Kind> {
-    Kind::ALL.iter().copied().find(|kind| kind.name().eq_ignore_ascii_case(name))
 }
 
 fn collect_messages(status: &Json, messages: &mut Vec<String>) {

@@ -50,7 +50,7 @@ struct List {
 impl List {
     /// `kind` is the list's own, if it has come yet.
     fn new(kind: Option<&str>, sink: &Sink) -> Self {
-        let kind = item_kind(kind).or(sink.input.kind.map(|kind| kind.name().to_owned()));
+        let kind = item_kind(kind).or(sink.input.kind.map(String::from));
         Self { kind, waiting: Vec::new(), waiting_bytes: 0, is_intact: true }
     }
 
@@ -86,7 +86,8 @@ impl List {
     fn finish(mut self, kind: Option<&str>, sink: &mut Sink) {
         self.kind = item_kind(kind).or(self.kind.take()).or_else(|| self.guess_kind());
         self.report_waiting(sink);
-        let is_of_kind = |kind: Kind| self.kind.as_deref().is_none_or(|name| name == kind.name());
+        let is_of_kind =
+            |kind: Kind| self.kind.as_deref().is_none_or(|name| name == String::from(kind));
         if let Some(listing) =
             sink.input.complete.clone().filter(|listing| self.is_intact && is_of_kind(listing.kind))
         {

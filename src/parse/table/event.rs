@@ -155,7 +155,7 @@ fn container(field_path: &str) -> Option<String> {
 }
 
 fn set_about(event: &mut Event, kind: &str, name: &str) {
-    event.about = Kind::parse(kind).map(|kind| ObjectRef::new(kind, &event.namespace, name));
+    event.about = Kind::parse_any(kind).map(|kind| ObjectRef::new(kind, &event.namespace, name));
     event.about_text = format!("{}/{name}", kind.to_ascii_lowercase());
 }
 

@@ -7,7 +7,7 @@ pub use event::{event, is_event_line, lacks_message, pod_in_message};
 pub use object::is_placeholder;
 
 use super::{
-    names::{is_label, is_name, known_kind, offset_in, split_word},
+    names::{is_label, is_name, offset_in, split_word},
     time::{Clock, is_age},
 };
 use crate::model::{Kind, Object};
@@ -124,7 +124,7 @@ impl Header {
         let read = |row: Row| {
             let name = row.cell("NAME")?;
             let (kind, name) = match name.split_once('/') {
-                Some((kind, name)) => (known_kind(kind)?, name),
+                Some((kind, name)) => (Kind::parse(kind)?, name),
                 None => (self.kind?, name),
             };
             let namespace = row.cell("NAMESPACE").unwrap_or(namespace);

@@ -96,14 +96,11 @@ fn a_list_that_was_edited_loses_no_item() {
 }
 
 #[test]
-fn an_unknown_kind_gives_its_status_messages_only() {
+fn a_custom_kind_is_an_object_of_its_own_group() {
     let yaml = "apiVersion: serving.example.test/v1\nkind: Service\nmetadata:\n  name: cider\nspec:\n  note: an error here is just a word\nstatus:\n  conditions:\n  - type: Ready\n    status: \"False\"\n    reason: NoRoute\n    message: no route\n      to host\n";
     let found = found(yaml);
-    assert!(found.objects.is_empty());
-    assert_eq!(
-        found.texts(),
-        ["service.serving.example.test/cider: Ready=False NoRoute: no route to host"]
-    );
+    assert_eq!(found.ids(), ["service.serving.example.test/cider"]);
+    assert!(found.texts().is_empty());
 }
 
 #[test]

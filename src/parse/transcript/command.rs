@@ -3,7 +3,7 @@
 use crate::{
     model::{Kind, ObjectRef},
     parse::{
-        names::{is_label, is_name, known_kind, offset_in, split_word},
+        names::{is_label, is_name, offset_in, split_word},
         time::Stamp,
     },
 };
@@ -184,7 +184,7 @@ impl Command {
         let asked =
             self.arguments.get(1).filter(|_| matches!(self.verb(), Some("get" | "describe")));
         let words = asked.into_iter().flat_map(|asked| asked.split(','));
-        words.filter_map(|word| known_kind(word.split('/').next()?)).collect()
+        words.filter_map(|word| Kind::parse(word.split('/').next()?)).collect()
     }
 
     /// It is a `get` or a `describe` of a kind that klaxon doesn't know, whose table may look like another's.

@@ -64,7 +64,7 @@ impl Job {
                 input.complete = Some(listing);
             }
             Role::Objects(None) if label.folder().ends_with("/kubectl") => {
-                input.kind = Kind::parse(label.file_name());
+                input.kind = label.file_name().split('.').next().and_then(Kind::parse);
             }
             Role::Other if options.node.is_some() => {
                 input.origin = of_node(label.file_name().strip_suffix(".log").map(str::to_owned));

@@ -17,7 +17,7 @@ impl MissingCauses {
     pub fn emit(&mut self, mut observation: Observation, sink: &Sink) -> Flow {
         match &mut observation {
             Observation::Skipped(skipped) if skipped.cause == SkipCause::Unknown => {
-                match Kind::ALL.iter().find(|kind| kind.plural() == skipped.source) {
+                match Kind::BUILT_IN.iter().find(|kind| kind.plural() == skipped.source) {
                     Some(kind) if self.denied.contains(kind) => {
                         skipped.cause = SkipCause::of_list(*kind, Some(403));
                     }

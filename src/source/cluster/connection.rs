@@ -268,7 +268,7 @@ pub fn escaped(text: &str) -> String {
 
 pub fn collection_path(kind: Kind, namespace: Option<&str>) -> String {
     let root = if kind.group().is_empty() { "api" } else { "apis" };
-    let (version, plural) = (kind.api_version(), kind.plural());
+    let (version, plural) = (kind.api_version().unwrap_or_default(), kind.plural());
     match namespace.filter(|_| kind.is_namespaced()) {
         Some(namespace) => format!("/{root}/{version}/namespaces/{}/{plural}", escaped(namespace)),
         None => format!("/{root}/{version}/{plural}"),

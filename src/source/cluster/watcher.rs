@@ -89,7 +89,7 @@ impl Resource for Item {
     }
 
     fn version(kind: &Kind) -> Cow<'_, str> {
-        kind.api_version().rsplit('/').next().unwrap_or_default().to_owned().into()
+        kind.api_version().unwrap_or_default().rsplit('/').next().unwrap_or_default().into()
     }
 
     fn plural(kind: &Kind) -> Cow<'_, str> {

@@ -263,10 +263,12 @@ impl TryFrom<String> for Manifests {
 
 fn identified(mut manifest: Json) -> Result<(ObjectRef, Json), String> {
     let text = |pointer| manifest.pointer(pointer).and_then(Json::as_str);
-    let kind = text("/kind").and_then(Kind::parse).ok_or("an object has no known kind")?;
+    let kind = Kind::of_manifest(&manifest).ok_or("an object has no known kind")?;
     let name = text("/metadata/name").ok_or_else(|| format!("a {kind} has no name"))?;
     let id = ObjectRef::new(kind, text("/metadata/namespace").unwrap_or("default"), name);
     super::store::validate(&id, &manifest)?;
-    manifest["apiVersion"] = kind.api_version().into();
+    if let Some(version) = kind.api_version() {
+        manifest["apiVersion"] = version.into();
+    }
     Ok((id, manifest))
 }

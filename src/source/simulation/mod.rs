@@ -39,7 +39,7 @@ pub fn open(incident: Arc<Incident>) -> Source {
 async fn report(server: Arc<Server>, mut feed: Feed) -> Option<()> {
     let mut news = vec![Observation::Status(Status::Link(Link::Up))];
     news.extend(server.world().news());
-    let kinds = Kind::ALL.iter().filter(|kind| **kind != Kind::Endpoints);
+    let kinds = Kind::BUILT_IN.iter().filter(|kind| **kind != Kind::Endpoints);
     news.extend(kinds.map(|&kind| Observation::Listed(Listing { kind, namespace: None })));
     news.push(Observation::Status(Status::CaughtUp));
     let mut ticks = tokio::time::interval(TICK);

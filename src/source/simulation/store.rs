@@ -121,8 +121,10 @@ impl Store {
         let digits =
             format!("{:016x}{:016x}", hash((id, self.revision)), hash((self.revision, id)));
         let uid = [0..8, 8..12, 12..16, 16..20, 20..32].map(|range| &digits[range]).join("-");
-        (manifest["apiVersion"], manifest["kind"]) =
-            (id.kind.api_version().into(), id.kind.name().into());
+        if let Some(version) = id.kind.api_version() {
+            manifest["apiVersion"] = version.into();
+        }
+        manifest["kind"] = id.kind.name().into();
         let meta = &mut manifest["metadata"];
         (meta["name"], meta["uid"]) = (id.name.clone().into(), uid.into());
         (meta["creationTimestamp"], meta["generation"]) = (stamp(now).into(), 1.into());
@@ -136,7 +138,7 @@ impl Store {
         let mut object = self.admitted(id, manifest, now);
         if let Some((owner, whole)) = owner.and_then(|owner| Some((owner, self.get(owner)?))) {
             object["metadata"]["ownerReferences"] = json!([{
-                "apiVersion": owner.kind.api_version(), "kind": owner.kind.name(),
+                "apiVersion": whole["apiVersion"], "kind": owner.kind.name(),
                 "name": owner.name, "uid": whole["metadata"]["uid"], "controller": true,
             }]);
         }

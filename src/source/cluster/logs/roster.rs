@@ -109,7 +109,9 @@ fn is_troubled(pod: &Object) -> bool {
 }
 
 fn workload(pod: &Object) -> ObjectRef {
-    pod.owner().filter(|owner| owner.kind.is_workload()).unwrap_or_else(|| pod.id.clone())
+    pod.owner()
+        .filter(|owner| owner.kind.is_workload() || !owner.kind.is_built_in())
+        .unwrap_or_else(|| pod.id.clone())
 }
 
 impl Roster {
