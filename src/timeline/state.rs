@@ -144,9 +144,8 @@ impl State {
 
     /// Whether every object of the kind in that namespace is known.
     pub fn is_listed(&self, kind: Kind, namespace: &str) -> bool {
-        self.listed.iter().any(|it| {
-            it.kind == kind && it.namespace.as_deref().is_none_or(|listed| listed == namespace)
-        })
+        let has = |namespace| self.listed.contains(&Listing { kind, namespace });
+        has(None) || has(Some(namespace.to_owned()))
     }
 
     /// Whether the object is known not to exist, as opposed to not having been seen.

@@ -8,8 +8,9 @@ use serde_json::{Value as Json, json};
 
 use super::{
     Options,
-    connection::{Call, Connection, Error, collection_path, object_path},
+    connection::{Call, Connection, Error},
     exec,
+    resource::Resource,
     watch::Page,
 };
 use crate::{
@@ -76,13 +77,14 @@ fn without_values(call: Call, kind: Kind, shape: &str) -> Call {
 }
 
 /// Gives the object its kind, which the items of a list lack.
-fn decode(kind: Kind, json: &[u8]) -> Result<Json, Error> {
+fn decode(resource: &Resource, json: &[u8]) -> Result<Json, Error> {
+    let kind = resource.kind;
     let fields: serde_json::Map<String, Json> =
         serde_json::from_slice(json).map_err(Error::garbled)?;
     if fields.get("kind").is_some_and(|kind| kind == "Status") {
         return Ok(fields.into());
     }
-    let mut object = json!({ "apiVersion": kind.api_version(), "kind": kind.name() });
+    let mut object = json!({ "apiVersion": resource.api_version, "kind": kind.name() });
     let is_kept = |name: &str| match kind {
         Kind::Secret => name == "metadata",
         _ => !matches!(name, "apiVersion" | "kind"),
@@ -150,13 +152,18 @@ impl Api for ClusterApi {
     }
 
     async fn get(&self, id: &ObjectRef) -> Result<Option<Json>, ApiError> {
+        let resource = match self.connection.resource(id.kind).await {
+            Err(error) if error.code() == Some(404) => return Ok(None),
+            resource => resource?,
+        };
         // An empty name would ask for the whole collection.
-        if id.name.is_empty() || (id.kind.is_namespaced() && id.namespace.is_empty()) {
+        if id.name.is_empty() || (resource.is_namespaced && id.namespace.is_empty()) {
             return Err(ApiError::Refused(format!("{id} lacks a name or a namespace")));
         }
-        let call = without_values(Call::get(object_path(id)), id.kind, "PartialObjectMetadata");
+        let call = Call::get(resource.object_path(id));
+        let call = without_values(call, id.kind, "PartialObjectMetadata");
         match self.connection.fetch(call).await {
-            Ok(json) => Ok(Some(decode(id.kind, &json)?)),
+            Ok(json) => Ok(Some(decode(&resource, &json)?)),
             Err(error) if error.code() == Some(404) => Ok(None),
             Err(error) => Err(error.into()),
         }
@@ -168,9 +175,10 @@ impl Api for ClusterApi {
         namespace: Option<&str>,
         labels: Option<&str>,
     ) -> Result<Vec<Json>, ApiError> {
+        let resource = self.connection.resource(kind).await?;
         let (mut objects, mut next) = (Vec::new(), None);
         loop {
-            let call = Call::get(collection_path(kind, namespace)).with("limit", 500);
+            let call = Call::get(resource.collection_path(namespace)).with("limit", 500);
             let call = call.with_some("labelSelector", labels).with_some("continue", next);
             let bytes = self
                 .connection
@@ -178,7 +186,7 @@ impl Api for ClusterApi {
                 .await?;
             let page: Page = serde_json::from_slice(&bytes).map_err(Error::garbled)?;
             for item in page.items.unwrap_or_default() {
-                objects.push(decode(kind, item.get().as_bytes())?);
+                objects.push(decode(&resource, item.get().as_bytes())?);
             }
             if page.metadata.next.is_empty() {
                 return Ok(objects);
@@ -194,14 +202,15 @@ impl Api for ClusterApi {
         if target.name.is_empty() && !matches!(change, Change::Create { .. }) {
             return Err(ApiError::Refused(format!("the {} has no name", target.kind)));
         }
+        let resource = self.connection.resource(target.kind).await?;
         let call = match change {
             Change::Create { manifest, .. } => {
-                Call::new(Method::POST, collection_path(target.kind, Some(&target.namespace)))
+                Call::new(Method::POST, resource.collection_path(Some(&target.namespace)))
                     .with("fieldManager", "klaxon")
                     .with("fieldValidation", "Strict")
                     .body(JSON, manifest)
             }
-            Change::Patch { patch, .. } => Call::new(Method::PATCH, object_path(target))
+            Change::Patch { patch, .. } => Call::new(Method::PATCH, resource.object_path(target))
                 .with("fieldManager", "klaxon")
                 .with("fieldValidation", "Strict")
                 .body("application/json-patch+json", &json!(patch)),
@@ -211,7 +220,7 @@ impl Api for ClusterApi {
                     "apiVersion": "v1", "kind": "DeleteOptions", "propagationPolicy": "Background",
                     "preconditions": { "uid": uid }, "dryRun": Vec::from_iter(dry_run),
                 });
-                Call::new(Method::DELETE, object_path(target)).body(JSON, &options)
+                Call::new(Method::DELETE, resource.object_path(target)).body(JSON, &options)
             }
         };
         let call = call.with_some("dryRun", dry_run);
@@ -220,7 +229,7 @@ impl Api for ClusterApi {
             .fetch(without_values(call, target.kind, "PartialObjectMetadata"))
             .await
         {
-            Ok(json) => Ok(decode(target.kind, &json)?),
+            Ok(json) => Ok(decode(&resource, &json)?),
             // All that the server says of a patch that doesn't fit the object, as when a test fails.
             Err(Error::Status { code: 422, message })
                 if matches!(change, Change::Patch { .. })
@@ -235,6 +244,8 @@ impl Api for ClusterApi {
     async fn may(&self, access: &Access) -> Result<bool, ApiError> {
         let (resource, subresource) =
             access.resource.split_once('/').unwrap_or((&access.resource, ""));
+        let discovery = self.connection.discovery.borrow().clone();
+        let resource = discovery.plural(&access.group, resource);
         let mut spec = json!({ "resourceAttributes": {
             "verb": access.verb, "group": access.group, "resource": resource,
             "subresource": subresource, "namespace": access.namespace, "name": access.name,
@@ -285,7 +296,8 @@ mod tests {
             "metadata": { "name": "login", "annotations": { copy: "aHVudGVyMg==", "team": "shop" } },
             "data": { "password": "aHVudGVyMg==" },
         });
-        let kept = decode(Kind::Secret, secret.to_string().as_bytes()).unwrap();
+        let kept =
+            decode(&Resource::built_in(Kind::Secret), secret.to_string().as_bytes()).unwrap();
         let metadata = json!({ "name": "login", "annotations": { "team": "shop" } });
         assert_eq!(kept, json!({ "apiVersion": "v1", "kind": "Secret", "metadata": metadata }));
     }

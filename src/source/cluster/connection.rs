@@ -9,7 +9,7 @@ use std::{
 };
 
 use bytes::Bytes;
-use http::{Method, Request, Response, StatusCode};
+use http::{Method, Request, Response, StatusCode, header::ETAG};
 use http_body_util::BodyExt;
 use kube::{Client, client::Body, config::AuthInfo};
 use serde::Deserialize;
@@ -20,13 +20,16 @@ use tokio::{
 
 use super::{
     config::Target,
+    discovery::{ANSWER_WITHIN, Discovery},
     failure::{causes, root_cause},
     pacing::{MOST_RETRIES, Pacer, wait_asked},
+    resource::Resource,
 };
-use crate::model::{Kind, ObjectRef, one_line};
+use crate::model::{Kind, one_line};
 
 pub const USER_AGENT: &str = concat!("klaxon/", env!("CARGO_PKG_VERSION"));
 const MOST_ERROR_BYTES: usize = 64 << 10;
+const MOST_BYTES: usize = 512 << 20;
 const USUAL_TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -92,7 +95,13 @@ pub struct Connection {
     /// Asks for the link to be checked now.
     pub doubt: Notify,
     pub timeout: Duration,
+    /// The latest that the server gave.
+    pub discovery: watch::Sender<Arc<Discovery>>,
+    /// For the first byte of a list of a custom kind.
+    custom_timeout: Duration,
     pacer: Pacer,
+    /// Hundreds of custom kinds must not use up the requests that logs need.
+    custom_pacer: Pacer,
     was_throttled: AtomicBool,
 }
 
@@ -102,8 +111,11 @@ impl Connection {
             target,
             state: watch::Sender::default(),
             doubt: Notify::new(),
+            discovery: watch::Sender::default(),
             timeout: timeout.unwrap_or(USUAL_TIMEOUT),
+            custom_timeout: timeout.unwrap_or(ANSWER_WITHIN),
             pacer: Pacer::default(),
+            custom_pacer: Pacer::default(),
             was_throttled: AtomicBool::new(false),
         }
     }
@@ -145,7 +157,7 @@ impl Connection {
             async move {
                 let (head, body) = request.into_parts();
                 let request = Request::from_parts(head, body.collect_bytes().await?);
-                connection.send(&request, connection.timeout).await
+                connection.send(&request, &connection.pacer, connection.timeout).await
             }
         });
         Ok(Client::new(service, &self.target.namespace))
@@ -162,11 +174,12 @@ impl Connection {
     async fn send(
         &self,
         request: &Request<Bytes>,
+        pacer: &Pacer,
         limit: Duration,
     ) -> Result<Response<Body>, Error> {
         let mut refusals = 0;
         loop {
-            self.pacer.until_ready().await;
+            pacer.until_ready().await;
             let client = self.logged_in().await?;
             let sent = timeout(limit, client.send(request.clone().map(Body::from))).await;
             let sent = sent.map_err(|_| Error::Timeout(limit)).and_then(|sent| Ok(sent?));
@@ -181,7 +194,7 @@ impl Connection {
             };
             self.was_throttled.fetch_or(code == StatusCode::TOO_MANY_REQUESTS, Ordering::Relaxed);
             if refusals > MOST_RETRIES {
-                self.pacer.hold(wait);
+                pacer.hold(wait);
                 return Ok(response);
             }
             // Read to its end, the answer leaves its connection fit for the next try.
@@ -192,12 +205,21 @@ impl Connection {
 
     /// Returns once a successful answer begins.
     pub async fn open(&self, call: Call, limit: Duration) -> Result<Body, Error> {
-        let response = self.send(&call.into_request()?, limit).await?;
-        let (code, mut body) = (response.status(), response.into_body());
+        self.answer(call, &self.pacer, limit).await.map(Response::into_body)
+    }
+
+    async fn answer(
+        &self,
+        call: Call,
+        pacer: &Pacer,
+        limit: Duration,
+    ) -> Result<Response<Body>, Error> {
+        let mut response = self.send(&call.into_request()?, pacer, limit).await?;
+        let code = response.status();
         if code.is_success() {
-            return Ok(body);
+            return Ok(response);
         }
-        let text = self.rest_of(&mut body, MOST_ERROR_BYTES).await.unwrap_or_default();
+        let text = self.rest_of(response.body_mut(), MOST_ERROR_BYTES).await.unwrap_or_default();
         Err(Error::Status { code: code.as_u16(), message: message_of(code, &text) })
     }
 
@@ -232,7 +254,39 @@ impl Connection {
     /// A whole answer.
     pub async fn fetch(&self, call: Call) -> Result<Vec<u8>, Error> {
         let mut body = self.open(call, self.timeout).await?;
-        self.rest_of(&mut body, 512 << 20).await
+        self.rest_of(&mut body, MOST_BYTES).await
+    }
+
+    /// One page of a list of that kind.
+    pub async fn fetch_page(&self, kind: Kind, call: Call) -> Result<Vec<u8>, Error> {
+        if kind.is_built_in() {
+            return self.fetch(call).await;
+        }
+        let mut response = self.answer(call, &self.custom_pacer, self.custom_timeout).await?;
+        self.rest_of(response.body_mut(), MOST_BYTES).await
+    }
+
+    /// The answer and its ETag, or `None` if it still has this one.
+    pub async fn fetch_if_changed(
+        &self,
+        call: Call,
+        etag: Option<&str>,
+    ) -> Result<Option<(Vec<u8>, Option<String>)>, Error> {
+        let call = etag.into_iter().fold(call, |call, etag| call.header("if-none-match", etag));
+        let mut response = match self.answer(call, &self.pacer, self.timeout).await {
+            Err(error) if error.code() == Some(304) => return Ok(None),
+            answer => answer?,
+        };
+        let etag = response.headers().get(ETAG).and_then(|it| it.to_str().ok()).map(str::to_owned);
+        Ok(Some((self.rest_of(response.body_mut(), MOST_BYTES).await?, etag)))
+    }
+
+    /// Where the server has this kind now.
+    pub async fn resource(&self, kind: Kind) -> Result<Resource, Error> {
+        if kind.is_built_in() {
+            return Ok(Resource::built_in(kind));
+        }
+        Discovery::current(self).await?.find(kind)
     }
 }
 
@@ -264,19 +318,6 @@ pub struct Call {
 /// Keeps a name to its own segment of a path, whatever it holds.
 pub fn escaped(text: &str) -> String {
     form_urlencoded::byte_serialize(text.as_bytes()).collect::<String>().replace('+', "%20")
-}
-
-pub fn collection_path(kind: Kind, namespace: Option<&str>) -> String {
-    let root = if kind.group().is_empty() { "api" } else { "apis" };
-    let (version, plural) = (kind.api_version().unwrap_or_default(), kind.plural());
-    match namespace.filter(|_| kind.is_namespaced()) {
-        Some(namespace) => format!("/{root}/{version}/namespaces/{}/{plural}", escaped(namespace)),
-        None => format!("/{root}/{version}/{plural}"),
-    }
-}
-
-pub fn object_path(id: &ObjectRef) -> String {
-    format!("{}/{}", collection_path(id.kind, Some(&id.namespace)), escaped(&id.name))
 }
 
 impl Call {

@@ -5,6 +5,8 @@ mod catch_up;
 mod config;
 mod connection;
 mod credentials;
+mod custom;
+mod discovery;
 mod exec;
 mod failure;
 mod kubeconfig;
@@ -15,6 +17,7 @@ mod options;
 mod pacing;
 mod proxy;
 mod requests;
+mod resource;
 mod selection;
 mod sink;
 mod tls;
@@ -22,7 +25,10 @@ mod transport;
 mod watch;
 mod watcher;
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{Arc, atomic::AtomicBool},
+    time::Duration,
+};
 
 pub use config::{contexts, is_configured};
 pub use credentials::{finish_refreshing, login};
@@ -34,6 +40,7 @@ use self::{
     catch_up::CatchUp,
     config::Target,
     connection::{Connection, Phase},
+    resource::Resource,
     selection::Selection,
     sink::Sink,
 };
@@ -80,6 +87,9 @@ struct Shared {
     /// Present when a label selector narrows the pods.
     selection: Option<Selection>,
     logs: mpsc::UnboundedSender<logs::Input>,
+    custom: custom::Budget,
+    /// The user may list pods in the context's namespace only.
+    is_narrowed: AtomicBool,
 }
 
 impl Shared {
@@ -110,6 +120,8 @@ async fn run(options: Options, connection: Arc<Connection>, feed: Feed) {
         sink: sink.clone(),
         catch_up: CatchUp::default(),
         logs,
+        custom: custom::Budget::default(),
+        is_narrowed: AtomicBool::new(false),
     });
     sink.status(Status::Namespace(shared.options.namespace.clone())).await;
 
@@ -117,7 +129,10 @@ async fn run(options: Options, connection: Arc<Connection>, feed: Feed) {
     let mut tasks = JoinSet::new();
     tasks.spawn(link::Keeper::new(connection, sink.clone(), shared.options.clone()).run());
     for &kind in [Kind::Pod].iter().chain(others) {
-        tasks.spawn(watch::Watch::new(&shared, kind).run());
+        tasks.spawn(watch::Watch::new(&shared, Resource::built_in(kind)).run());
+    }
+    if !others.is_empty() {
+        tasks.spawn(custom::Reader::new(&shared).run());
     }
     tasks.spawn(logs::Reader::new(&shared).run(log_inputs));
     tasks.spawn(requests::serve(shared.clone(), feed.requests));

@@ -5,7 +5,10 @@ use std::{collections::HashMap, ops::ControlFlow};
 use serde::Deserialize;
 use tokio::sync::Mutex;
 
-use super::connection::{Call, Connection, Error, escaped, object_path};
+use super::{
+    connection::{Call, Connection, Error, escaped},
+    resource::object_path,
+};
 use crate::{model::*, parse};
 
 const JOURNAL_LINES: u32 = 2000;

@@ -3,7 +3,7 @@
 use std::{
     collections::{HashMap, HashSet},
     hash::{DefaultHasher, Hash, Hasher},
-    sync::Arc,
+    sync::{Arc, atomic::Ordering},
     time::Duration,
 };
 
@@ -20,9 +20,10 @@ use tokio::{
 use super::{
     Shared,
     catch_up::Outstanding,
-    connection::{Call, Error, object_path},
+    connection::{Call, Error},
     logs::Input,
     pacing::{back_off, spread},
+    resource::{Resource, object_path},
     watcher::{self, Events, Interruption, PAGE, changes_source},
 };
 use crate::model::*;
@@ -66,6 +67,7 @@ fn hash(text: &str) -> u64 {
 pub struct Watch {
     shared: Arc<Shared>,
     kind: Kind,
+    resource: Resource,
     namespace: Option<String>,
     known: HashMap<ObjectRef, Identity>,
     /// Objects of the latest list that could not be decoded.
@@ -74,17 +76,37 @@ pub struct Watch {
 }
 
 impl Watch {
-    pub fn new(shared: &Arc<Shared>, kind: Kind) -> Self {
+    pub fn new(shared: &Arc<Shared>, resource: Resource) -> Self {
+        let kind = resource.kind;
         let namespace = match kind {
             // Where the scheduler and the controller manager hold theirs.
             Kind::Lease => Some("kube-system".into()),
-            _ => shared.options.namespace.clone().filter(|_| kind.is_namespaced()),
+            _ => shared.options.namespace.clone().filter(|_| resource.is_namespaced),
         };
-        let first_list = Some(shared.catch_up.expect(kind.plural()));
+        let first_list = kind.is_built_in().then(|| shared.catch_up.expect(kind.plural()));
         let known = HashMap::new();
-        Self { shared: shared.clone(), kind, namespace, known, unreadable: 0, first_list }
+        Self { shared: shared.clone(), kind, resource, namespace, known, unreadable: 0, first_list }
     }
 
+    pub fn kind(&self) -> Kind {
+        self.kind
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.known.is_empty()
+    }
+
+    /// Falls back to the context's namespace, for a user who may not list across the cluster.
+    pub fn narrow(&mut self) -> bool {
+        let can = self.namespace.is_none() && self.resource.is_namespaced;
+        if can {
+            self.namespace = Some(self.shared.connection.target.namespace.clone());
+            self.shared.is_narrowed.fetch_or(self.kind == Kind::Pod, Ordering::Relaxed);
+        }
+        can
+    }
+
+    /// For a built-in kind. Custom kinds share their watches, so `custom` drives theirs.
     pub async fn run(mut self) {
         let shared = self.shared.clone();
         let (connection, sink, source) = (&shared.connection, &shared.sink, self.kind.plural());
@@ -114,9 +136,7 @@ impl Watch {
             failures += 1;
             let cause = SkipCause::of_list(self.kind, error.code());
             match error.code() {
-                Some(403) if self.namespace.is_none() && self.kind.is_namespaced() => {
-                    self.namespace = Some(connection.target.namespace.clone());
-                }
+                Some(403) if self.narrow() => {}
                 Some(code @ (400 | 403 | 404)) => {
                     if code == 403 {
                         sink.status(Status::Denied(self.kind)).await;
@@ -173,10 +193,10 @@ impl Watch {
     }
 
     /// Returns the watcher, ready to follow what it has listed.
-    async fn list(&mut self) -> Result<Events, Error> {
+    pub async fn list(&mut self) -> Result<Events, Error> {
         let mut missing: HashSet<ObjectRef> = self.known.keys().cloned().collect();
         let namespace = self.namespace.as_deref();
-        let mut events = watcher::events(&self.shared, self.kind, namespace, self.selector());
+        let mut events = watcher::events(&self.shared, &self.resource, namespace, self.selector());
         let ((sender, mut items), mut fetching) = (mpsc::channel(PAGE as usize), JoinSet::new());
         // In a task, so that the server makes the next page while this one is decoded.
         fetching.spawn(async move {
@@ -206,7 +226,7 @@ impl Watch {
     }
 
     async fn report_list(&self) {
-        let (sink, source) = (&self.shared.sink, self.kind.plural());
+        let (sink, source) = (&self.shared.sink, &self.resource.name());
         if self.kind == Kind::Pod {
             sink.status(Status::Namespace(self.namespace.clone())).await;
         }
@@ -253,7 +273,7 @@ impl Watch {
     }
 
     /// Returns when a new list is needed.
-    async fn follow(&mut self, mut events: Events, epoch: u64) {
+    pub async fn follow(&mut self, mut events: Events, epoch: u64) {
         let shared = self.shared.clone();
         let (mut failures, mut refusals) = (0, 0);
         loop {
@@ -271,7 +291,7 @@ impl Watch {
                 Interruption::Throttled(error, wait) => {
                     (failures, refusals) = (0, refusals + 1);
                     if !shared.options.once {
-                        let source = changes_source(self.kind);
+                        let source = changes_source(&self.resource);
                         shared.sink.skipped(source, SkipCause::Throttled, error.to_string()).await;
                     }
                     sleep(back_off(refusals + 3, LONGEST_PAUSE).max(wait)).await;
@@ -327,7 +347,7 @@ impl Watch {
             self.unreadable += 1;
             if self.unreadable == 1 {
                 let reason = format!("at least one could not be decoded: {error}");
-                self.shared.sink.skipped(self.kind.plural(), SkipCause::Damaged, reason).await;
+                self.shared.sink.skipped(self.resource.name(), SkipCause::Damaged, reason).await;
             }
         }
         outcome.ok()?
@@ -336,6 +356,9 @@ impl Watch {
     async fn put_event(&self, json: &RawValue) -> serde_json::Result<()> {
         let event: ApiEvent = serde_json::from_str(json.get())?;
         let event = Arc::new(Event::from(event));
+        if let Some(about) = event.about.as_ref().filter(|about| !about.kind.is_built_in()) {
+            self.shared.custom.wake(about.kind);
+        }
         if self.shared.selection.as_ref().is_none_or(|selection| selection.admits(&event)) {
             self.shared.sink.send(Observation::Event(event)).await;
         }
@@ -361,6 +384,14 @@ impl Watch {
             }
         }
         Ok(object)
+    }
+
+    pub async fn remove_all(&mut self) {
+        for id in Vec::from_iter(self.known.keys().cloned()) {
+            self.remove(id).await;
+        }
+        self.shared.sink.recovered(&self.resource.name()).await;
+        self.shared.sink.recovered(&changes_source(&self.resource)).await;
     }
 
     async fn remove(&mut self, id: ObjectRef) {

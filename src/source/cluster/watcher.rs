@@ -11,7 +11,7 @@ use futures::{StreamExt, TryStreamExt, future::ready, stream::BoxStream};
 use http::{Request, Response};
 use http_body_util::{BodyExt, BodyStream, Full, StreamBody, combinators::UnsyncBoxBody};
 use kube::{
-    Api, Client, Resource,
+    Api, Client,
     api::ObjectMeta,
     client::Body,
     core::DynamicResourceScope,
@@ -22,11 +22,11 @@ use serde_json::value::RawValue;
 
 use super::{
     Shared,
-    connection::{Call, Error, collection_path},
+    connection::{Call, Error},
     failure::causes,
     pacing::spread,
+    resource::Resource,
 };
-use crate::model::Kind;
 
 /// Small, so that the first rows are on screen at once.
 const FIRST_PAGE: u32 = 100;
@@ -58,8 +58,8 @@ impl Interruption {
 }
 
 /// What stands as skipped while the server refuses a watch.
-pub fn changes_source(kind: Kind) -> String {
-    format!("changes to {}", kind.plural())
+pub fn changes_source(resource: &Resource) -> String {
+    format!("changes to {}", resource.name())
 }
 
 /// An object as its JSON. It is decoded later, so that a bad one doesn't fail its whole page.
@@ -76,28 +76,28 @@ impl<'de> Deserialize<'de> for Item {
     }
 }
 
-impl Resource for Item {
-    type DynamicType = Kind;
+impl kube::Resource for Item {
+    type DynamicType = Resource;
     type Scope = DynamicResourceScope;
 
-    fn kind(kind: &Kind) -> Cow<'_, str> {
-        kind.name().into()
+    fn kind(resource: &Resource) -> Cow<'_, str> {
+        resource.kind.name().into()
     }
 
-    fn group(kind: &Kind) -> Cow<'_, str> {
-        kind.group().into()
+    fn group(resource: &Resource) -> Cow<'_, str> {
+        resource.kind.group().into()
     }
 
-    fn version(kind: &Kind) -> Cow<'_, str> {
-        kind.api_version().unwrap_or_default().rsplit('/').next().unwrap_or_default().into()
+    fn version(resource: &Resource) -> Cow<'_, str> {
+        resource.api_version.rsplit('/').next().unwrap_or_default().into()
     }
 
-    fn plural(kind: &Kind) -> Cow<'_, str> {
-        kind.plural().into()
+    fn plural(resource: &Resource) -> Cow<'_, str> {
+        resource.plural.as_str().into()
     }
 
-    fn url_path(kind: &Kind, namespace: Option<&str>) -> String {
-        collection_path(*kind, namespace)
+    fn url_path(resource: &Resource, namespace: Option<&str>) -> String {
+        resource.collection_path(namespace)
     }
 
     fn meta(&self) -> &ObjectMeta {
@@ -126,16 +126,16 @@ impl Resource for Item {
 /// Starts with a list. Nothing is asked of the server until it is polled.
 pub fn events(
     shared: &Arc<Shared>,
-    kind: Kind,
+    resource: &Resource,
     namespace: Option<&str>,
     selector: Option<&str>,
 ) -> Events {
-    let shared = shared.clone();
-    let service = tower::service_fn(move |request| forward(shared.clone(), kind, request));
+    let (shared, own) = (shared.clone(), resource.clone());
+    let service = tower::service_fn(move |request| forward(shared.clone(), own.clone(), request));
     let client = Client::new(service, "default");
     let api = match namespace {
-        Some(namespace) => Api::namespaced_with(client, namespace, &kind),
-        None => Api::all_with(client, &kind),
+        Some(namespace) => Api::namespaced_with(client, namespace, resource),
+        None => Api::all_with(client, resource),
     };
     let config = Config { label_selector: selector.map(Into::into), ..Config::default() };
     let config = config.page_size(PAGE).timeout(spread(WATCH_LENGTH).as_secs() as u32);
@@ -148,13 +148,17 @@ struct WatchEnded;
 
 type Answer = Response<UnsyncBoxBody<bytes::Bytes, WatchEnded>>;
 
-async fn forward(shared: Arc<Shared>, kind: Kind, request: Request<Body>) -> Result<Answer, Error> {
+async fn forward(
+    shared: Arc<Shared>,
+    resource: Resource,
+    request: Request<Body>,
+) -> Result<Answer, Error> {
     let (connection, path) = (shared.connection.clone(), request.uri().to_string());
     if !path.contains("watch=true") {
         // The watcher has one size for all pages.
         let limit = if path.contains("continue=") { PAGE } else { FIRST_PAGE };
         let path = path.replace(&format!("limit={PAGE}"), &format!("limit={limit}"));
-        let page = Full::from(connection.fetch(Call::get(path)).await?);
+        let page = Full::from(connection.fetch_page(resource.kind, Call::get(path)).await?);
         return Ok(Response::new(page.map_err(|never| match never {}).boxed_unsync()));
     }
     let (epoch, waiting) = (connection.epoch(), connection.clone());
@@ -163,7 +167,7 @@ async fn forward(shared: Arc<Shared>, kind: Kind, request: Request<Body>) -> Res
         body = connection.open(Call::get(path).uncompressed(), connection.timeout) => body?,
         () = &mut outdated => return Err(Error::Transport("the connection was lost".into())),
     };
-    shared.sink.recovered(&changes_source(kind)).await;
+    shared.sink.recovered(&changes_source(&resource)).await;
     let frames = BodyStream::new(body.inspect_err(move |_| connection.doubt.notify_one()));
     let frames = frames.take_while(|frame| ready(frame.is_ok())).map_err(|_| WatchEnded);
     // The watcher would open the next watch at once, however soon this one ended. An error lets

@@ -15,7 +15,8 @@ use crate::{
     model::*,
     source::cluster::{
         Shared,
-        connection::{Call, Error, collection_path, object_path},
+        connection::{Call, Error},
+        resource::{Resource, object_path},
         watch::Page,
     },
 };
@@ -344,8 +345,9 @@ impl Read {
             return Ok(true);
         }
         // A list, because that is the one thing that the user is known to be allowed.
-        let call = Call::get(collection_path(Kind::Pod, Some(&self.pod.namespace)))
-            .with("fieldSelector", format!("metadata.name={}", self.pod.name));
+        let call =
+            Call::get(Resource::built_in(Kind::Pod).collection_path(Some(&self.pod.namespace)))
+                .with("fieldSelector", format!("metadata.name={}", self.pod.name));
         let bytes = shared.connection.fetch(call).await.map_err(End::Failed)?;
         let garbled = |error| End::Failed(Error::garbled(error));
         let page: Page = serde_json::from_slice(&bytes).map_err(garbled)?;
