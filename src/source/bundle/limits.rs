@@ -16,6 +16,8 @@ pub const MAX_MEMBERS: usize = 500_000;
 pub const MAX_MEMBER_BYTES: u64 = 256 << 30;
 /// A tar member's name and attributes, which are held in memory.
 pub const MAX_HEADER_BYTES: u64 = 1 << 20;
+/// `xz -9` needs 65 MiB, but a file may ask for up to 4 GiB.
+pub const MAX_XZ_MEMORY_BYTES: u64 = 256 << 20;
 /// One layer of zstd packs a log of one repeated line about 10,000 to 1.
 const MAX_EXPANSION: u64 = 20_000;
 const FREE_EXPANSION_BYTES: u64 = 256 << 20;

@@ -3,6 +3,7 @@
 //! A `Shelf` gathers the members of one folder or archive. `layout` and `site` say what each one's
 //! place means, `plan` orders them and drops repeats, and a `Job` hands each to the parsers.
 
+mod compression;
 mod folder;
 mod follow;
 mod job;

@@ -3,6 +3,7 @@
 use std::io::{self, BufReader, Cursor, Read};
 
 use super::{
+    compression::Compression,
     limits::{MAX_LAYERS, Meter, refusal, refusal_cause},
     member::Reader,
     recording, tar,
@@ -30,7 +31,6 @@ pub struct Peeled<'a> {
 
 /// Formats that klaxon can name but not open, and the command that can.
 const FOREIGN: &[(&[u8], &str)] = &[
-    (b"\xfd7zXZ\0", "it is xz data, which klaxon does not read; unpack it with `xz -d`"),
     (
         b"7z\xbc\xaf\x27\x1c",
         "it is a 7z archive, which klaxon does not read; unpack it with `7z x`",
@@ -52,16 +52,11 @@ pub fn peel<'a>(mut reader: Reader<'a>, meter: &Meter, depth: usize) -> io::Resu
             failure => failure,
         };
         let whole = Cursor::new(head.clone()).chain(Resumed { failure, reader });
-        let buffered = |whole| BufReader::with_capacity(READ_AHEAD_BYTES, whole);
-        reader = match head[..] {
-            [0x1f, 0x8b, ..] => {
-                Box::new(meter.expanding(flate2::bufread::MultiGzDecoder::new(buffered(whole))))
+        reader = match Compression::of(&head) {
+            Some(compression) => {
+                compression.decoder(BufReader::with_capacity(READ_AHEAD_BYTES, whole), meter)?
             }
-            // pzstd begins with a frame that is there to be skipped.
-            [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
-                Box::new(meter.expanding(zstd::Decoder::with_buffer(buffered(whole))?))
-            }
-            _ => match form_of(&head)? {
+            None => match form_of(&head)? {
                 Form::Tar | Form::Zip if depth + layers >= MAX_LAYERS => break,
                 form => return Ok(Peeled { form, layers, reader: Box::new(whole) }),
             },
@@ -79,12 +74,6 @@ fn form_of(head: &[u8]) -> io::Result<Form> {
     }
     Ok(match head {
         [] => Form::Empty,
-        [b'B', b'Z', b'h', _, b'1', b'A', b'Y', b'&', b'S', b'Y', ..] => {
-            return Err(refusal(
-                SkipCause::Unsupported,
-                "it is bzip2 data, which klaxon does not read; unpack it with `bzip2 -d`",
-            ));
-        }
         [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] => Form::Zip,
         _ if tar::is_header(head) => Form::Tar,
         _ if head.starts_with(recording::MAGIC) => Form::Recording,

@@ -8,6 +8,7 @@ use zip::{CompressionMethod, DateTime, ZipArchive};
 
 use super::{
     Flow,
+    compression::Compression,
     limits::{Meter, refusal},
     member::{Content, Label, Member, Reader, Span, SpanCursor},
     packing::TRUNCATED,
@@ -33,9 +34,9 @@ impl Zipped {
             _ if self.is_encrypted => return Err(refusal(SkipCause::Unsupported, ENCRYPTED)),
             CompressionMethod::STORE => Box::new(packed),
             CompressionMethod::DEFLATE => Box::new(meter.expanding(DeflateDecoder::new(packed))),
-            CompressionMethod::ZSTD => {
-                Box::new(meter.expanding(zstd::Decoder::with_buffer(packed)?))
-            }
+            CompressionMethod::ZSTD => Compression::Zstd.decoder(packed, meter)?,
+            CompressionMethod::XZ => Compression::Xz.decoder(packed, meter)?,
+            CompressionMethod::BZIP2 => Compression::Bzip2.decoder(packed, meter)?,
             _ => return Err(refusal(SkipCause::Unsupported, FOREIGN_METHOD)),
         };
         Ok(Box::new(Checked { reader: CrcReader::new(unpacked), checksum: self.checksum }))

@@ -35,7 +35,7 @@ fn what_is_truncated_is_a_gap() {
 
 #[test]
 fn what_klaxon_cannot_unpack_is_a_gap() {
-    for magic in [&b"\xfd7zXZ\0"[..], b"BZh91AY&SY", b"\x04\x22\x4d\x18", b"7z\xbc\xaf\x27\x1c"] {
+    for magic in [&b"\x04\x22\x4d\x18"[..], b"7z\xbc\xaf\x27\x1c"] {
         assert_gap(&beside_a_log("packed", [magic, BINARY].concat()), "packed", "unsupported");
     }
     // Brotli has no magic number, so only the name tells it from a program.

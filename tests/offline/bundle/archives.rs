@@ -19,6 +19,9 @@ fn every_form_opens_whatever_it_is_called() {
         ("tar", files.tar()),
         ("tar-gz", gzip(files.tar())),
         ("tar-zst", zstd(files.tar())),
+        ("tar-xz", xz(files.tar())),
+        ("tar-bz2", bzip2(files.tar())),
+        ("txz-in-tbz", bzip2(Files::default().with("inner", xz(files.tar())).tar())),
         ("zip", files.zip()),
         ("zip-gz", gzip(files.zip())),
         ("tgz-in-zip", Files::default().with("inner", gzip(files.tar())).zip()),
@@ -66,6 +69,8 @@ fn a_truncated_archive_gives_what_it_has_and_says_so() {
         ("tar", files.tar()),
         ("tgz", gzip(files.tar())),
         ("zst", zstd(files.tar())),
+        ("txz", xz(files.tar())),
+        ("tbz", bzip2(files.tar())),
         ("zip", files.zip()),
     ] {
         home.write(name, &bytes[..bytes.len() * 3 / 4]);
@@ -106,13 +111,13 @@ fn damaged_and_unknown_members_are_listed_and_the_rest_opens() {
     let files = incident()
         .with("old.log.gz", broken)
         .with("core", [0, 1, 2, 0xff].repeat(500))
-        .with("x.xz", b"\xfd7zXZ\0\0");
+        .with("x.lz4", b"\x04\x22\x4d\x18\0");
     home.write("mixed.zip", files.zip());
     let scan = Scan::of(&home, "mixed.zip");
     scan.finding("coredns-loop");
     scan.assert_skipped("mixed.zip/old.log.gz", "damaged");
     scan.assert_skipped("mixed.zip/core", "binary");
-    scan.assert_skipped("mixed.zip/x.xz", "xz -d");
+    scan.assert_skipped("mixed.zip/x.lz4", "lz4 -d");
 }
 
 #[test]
@@ -122,4 +127,39 @@ fn a_wrong_checksum_is_reported() {
     bytes[checksum] ^= 1;
     home.write("flipped.tgz", bytes);
     Scan::of(&home, "flipped.tgz").assert_skipped("flipped.tgz", "damaged");
+}
+
+#[test]
+fn every_stream_of_a_compressed_file_is_read() {
+    let home = Home::new();
+    home.write("xz", [xz("one\n"), vec![0; 4], xz(""), xz("two\n")].concat());
+    home.write("bz2", [bzip2(""), bzip2("one\n"), bzip2("two\n")].concat());
+    for name in ["xz", "bz2"] {
+        assert_eq!(logs(&home, &["--raw", name]), ["one", "two"], "{name}");
+    }
+    home.write("text", "BZh9 is how this line begins\n");
+    assert_eq!(logs(&home, &["--raw", "text"]), ["BZh9 is how this line begins"]);
+}
+
+#[test]
+fn a_file_cut_before_its_first_line_is_refused_as_truncated() {
+    let home = Home::new();
+    for (name, bytes) in [("xz", xz(filler(100))), ("bz2", bzip2(filler(100)))] {
+        home.write(name, &bytes[..20]);
+        let ran = home.run(&["scan", name]);
+        assert!(ran.code == Some(2) && ran.stderr.contains("it is truncated"), "{ran:?}");
+    }
+}
+
+#[test]
+fn an_xz_file_that_asks_for_a_huge_dictionary_is_refused() {
+    let (home, mut bytes) = (Home::new(), xz("one\n"));
+    // The block's header is bytes 12 to 19 and their checksum. 40 stands for 4 GiB.
+    bytes[16] = 40;
+    let mut checksum = flate2::Crc::new();
+    checksum.update(&bytes[12..20]);
+    bytes[20..24].copy_from_slice(&checksum.sum().to_le_bytes());
+    home.write("greedy.xz", bytes);
+    let ran = home.run(&["scan", "greedy.xz"]);
+    assert!(ran.code == Some(2) && ran.stderr.contains("256 MiB of memory"), "{ran:?}");
 }

@@ -61,6 +61,16 @@ pub fn zstd(bytes: impl AsRef<[u8]>) -> Vec<u8> {
     zstd::encode_all(bytes.as_ref(), 1).unwrap()
 }
 
+pub fn xz(bytes: impl AsRef<[u8]>) -> Vec<u8> {
+    liblzma::encode_all(bytes.as_ref(), 0).unwrap()
+}
+
+pub fn bzip2(bytes: impl AsRef<[u8]>) -> Vec<u8> {
+    let mut encoder = bzip2::write::BzEncoder::new(Vec::new(), bzip2::Compression::fast());
+    encoder.write_all(bytes.as_ref()).unwrap();
+    encoder.finish().unwrap()
+}
+
 /// A record of the runtime's log, so many seconds into the incident. `tag` is `F`, or `P` for a fragment.
 pub fn cri(second: u32, tag: &str, text: &str) -> String {
     format!("2026-03-01T08:{:02}:{:02}.123456789Z stdout {tag} {text}\n", second / 60, second % 60)
