@@ -19,6 +19,7 @@ mod tests;
 mod time;
 mod transcript;
 mod windows;
+mod yaml;
 
 use std::{io::Read, ops::ControlFlow};
 

@@ -2,12 +2,11 @@
 
 use bytes::Bytes;
 use memchr::memchr;
-use serde_json::Value as Json;
 
 use super::{Item, List, MAX_OBJECT_BYTES, item::Head};
 use crate::{
     model::LogBlock,
-    parse::{buffer::Buffer, sink::Sink},
+    parse::{buffer::Buffer, sink::Sink, yaml},
 };
 
 /// The line that begins `at` bytes ahead, with its ending.
@@ -59,11 +58,7 @@ fn begins_document(line: &[u8]) -> bool {
 }
 
 fn to_json(yaml: &[u8]) -> Result<Bytes, String> {
-    // `y` and `no` are names more often than they are booleans.
-    let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false };
-    let json: Json = serde_saphyr::from_str_with_options(&String::from_utf8_lossy(yaml), options)
-        .map_err(|error| error.to_string())?;
-    Ok(json.to_string().into())
+    yaml::to_json(yaml).map(Bytes::from)
 }
 
 pub fn read(buffer: &mut Buffer, sink: &mut Sink) -> bool {

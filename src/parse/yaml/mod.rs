@@ -1,0 +1,28 @@
+//! One YAML document as JSON text.
+//!
+//! A must-gather is tens of megabytes of YAML, and a general parser would take most of a scan's time
+//! over it. Nearly all of it was written by Go's emitter, which uses a small part of the language.
+//! `block` converts that part a line at a time. It declines a document that has anything else, or
+//! any fault, so the library alone decides what is an error. A property test holds the two equal.
+
+mod block;
+mod lines;
+mod scalar;
+#[cfg(test)]
+mod tests;
+
+use serde_json::Value as Json;
+
+pub fn to_json(yaml: &[u8]) -> Result<Vec<u8>, String> {
+    let yaml = std::str::from_utf8(yaml).map_or_else(|_| String::from_utf8_lossy(yaml), Into::into);
+    match block::to_json(&yaml) {
+        Some(json) => Ok(json),
+        None => Ok(parse(&yaml)?.to_string().into_bytes()),
+    }
+}
+
+fn parse(yaml: &str) -> Result<Json, String> {
+    // `y` and `no` are names more often than they are booleans.
+    let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false };
+    serde_saphyr::from_str_with_options(yaml, options).map_err(|error| error.to_string())
+}
