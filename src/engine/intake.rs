@@ -227,7 +227,7 @@ impl Intake {
 
 /// The earliest and the latest time near a block's two ends.
 fn times(block: &LogBlock) -> Option<(Time, Time)> {
-    let time = |record| block.decode(record, 0).time;
+    let time = |record| block.decode_start(record, 0).time;
     let first = block.records().take(LINES_TRIED_FOR_TIME).find_map(time);
     let last = block.records().rev().take(LINES_TRIED_FOR_TIME).find_map(time);
     let (first, last) = match (first, last) {

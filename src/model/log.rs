@@ -97,6 +97,8 @@ pub struct Line {
     pub is_notice: bool,
     /// The level that its envelope gave it, as a Windows event's does. Read it with `level()`.
     pub level: Option<Level>,
+    /// How much of a very long line is missing from `text`, which marks each gap with `…`.
+    pub omitted_bytes: usize,
 }
 
 impl Line {
@@ -160,8 +162,7 @@ impl LogBlock {
 
     /// The records, without their line endings.
     pub fn records(&self) -> impl DoubleEndedIterator<Item = &[u8]> {
-        let body = self.bytes.strip_suffix(b"\n");
-        body.into_iter().flat_map(|body| body.split(|&byte| byte == b'\n'))
+        Records(self.bytes.strip_suffix(b"\n"))
     }
 
     /// Decodes the record that is `index` lines into the block.
@@ -174,6 +175,29 @@ impl LogBlock {
 
     pub fn lines(&self) -> impl Iterator<Item = Line> {
         self.records().zip(0..).map(|(record, index)| self.decode(record, index))
+    }
+}
+
+/// Text split at each `\n`. `split` would look at one byte at a time.
+struct Records<'a>(Option<&'a [u8]>);
+
+impl<'a> Iterator for Records<'a> {
+    type Item = &'a [u8];
+
+    fn next(&mut self) -> Option<&'a [u8]> {
+        let rest = self.0?;
+        let end = memchr::memchr(b'\n', rest);
+        self.0 = end.map(|end| &rest[end + 1..]);
+        Some(&rest[..end.unwrap_or(rest.len())])
+    }
+}
+
+impl DoubleEndedIterator for Records<'_> {
+    fn next_back(&mut self) -> Option<Self::Item> {
+        let rest = self.0?;
+        let end = memchr::memrchr(b'\n', rest);
+        self.0 = end.map(|end| &rest[..end]);
+        Some(&rest[end.map_or(0, |end| end + 1)..])
     }
 }
 
@@ -198,6 +222,7 @@ impl Packed {
         let (gap, host, unit) = (Self::SEPARATOR, name(&line.host), name(&line.unit));
         // Writing to a vector can't fail.
         let _ = write!(out, "{}{gap}{time}{gap}{flags}{gap}{host}{gap}{unit}{gap}", line.number);
+        out.reserve(line.text.len() + 1);
         out.extend(line.text.bytes().map(|byte| if byte == b'\n' { b' ' } else { byte }));
         out.push(b'\n');
     }
@@ -224,6 +249,7 @@ impl LineFormat for Packed {
             level: usize::from(flags >> 2)
                 .checked_sub(1)
                 .and_then(|index| Self::LEVELS.get(index).copied()),
+            omitted_bytes: 0,
         }
     }
 }
@@ -243,6 +269,7 @@ mod tests {
             unit: Some("kubelet".into()),
             is_notice: true,
             level: Some(Level::Fatal),
+            omitted_bytes: 0,
         };
         let lines = [full, Line::default()];
         let block =

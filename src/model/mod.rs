@@ -9,6 +9,7 @@ mod fix;
 mod kind;
 mod level;
 mod log;
+mod long_line;
 mod node;
 mod node_fact;
 mod object;

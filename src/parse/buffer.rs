@@ -77,8 +77,9 @@ impl<'a> Buffer<'a> {
         }
         let had = self.ahead.len();
         let more = if self.follow { more.min(LogBlock::TARGET_BYTES) } else { more };
-        let mut bytes = Vec::with_capacity(had + more);
-        bytes.extend_from_slice(&self.ahead);
+        // A line of many megabytes grows in place, where a copy at each step would double its cost.
+        let mut bytes = Vec::from(std::mem::take(&mut self.ahead));
+        bytes.reserve_exact(more);
         let ended = if self.follow {
             read_once(&mut self.reader, &mut bytes, more).map(|count| count == 0)
         } else {

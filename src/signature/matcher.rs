@@ -145,7 +145,7 @@ impl Catalogue {
         self.prefilter.find(bytes, |offset, tag| nominations.push((offset, tag)));
         nominations.sort_unstable();
 
-        let (mut found, mut tags) = (Vec::new(), Vec::new());
+        let (mut found, mut tags) = (Vec::<BlockMatch>::new(), Vec::new());
         let (mut counted_to, mut index) = (0, 0);
         let mut rest = &nominations[..];
         while let Some(&(offset, _)) = rest.first() {
@@ -157,15 +157,32 @@ impl Catalogue {
             index += memchr::memchr_iter(b'\n', &bytes[counted_to..start]).count() as u32;
             counted_to = start;
 
-            let line = block.decode(&bytes[start..end], index);
-            if line.is_notice {
-                continue;
+            // A long line is matched a part at a time, and a signature counts once for all of them.
+            let is_long = end - start > LogBlock::LONG_RECORD_BYTES;
+            let part =
+                |offset| if is_long { (offset - start) / LogBlock::CONTEXT_BYTES } else { 0 };
+            let first_of_line = found.len();
+            for in_part in on_line.chunk_by(|a, b| part(a.0) == part(b.0)) {
+                let is_new = |&tag: &usize| {
+                    let id = &self.signatures()[self.targets[tag].signature].id;
+                    let mut earlier = found[first_of_line..].iter().flat_map(|it| &it.matches);
+                    earlier.all(|it| it.signature.id != *id)
+                };
+                tags.clear();
+                tags.extend(in_part.iter().map(|&(_, tag)| tag).filter(is_new));
+                let focus = in_part[0].0 - start..in_part[in_part.len() - 1].0 - start;
+                let line = block.decode_around(&bytes[start..end], index, focus);
+                if line.is_notice {
+                    break;
+                }
+                let (matches, clears) =
+                    self.confirm(&line.text, &speaker.for_line(&line), &mut tags);
+                if !matches.is_empty() || !clears.is_empty() {
+                    found.push(BlockMatch { index, line, matches, clears });
+                }
             }
-            tags.clear();
-            tags.extend(on_line.iter().map(|&(_, tag)| tag));
-            let (matches, clears) = self.confirm(&line.text, &speaker.for_line(&line), &mut tags);
-            if !matches.is_empty() || !clears.is_empty() {
-                found.push(BlockMatch { index, line, matches, clears });
+            if let parts @ [_, _, ..] = &mut found[first_of_line..] {
+                settle_between(parts);
             }
         }
         found
@@ -211,6 +228,15 @@ impl Catalogue {
     }
 }
 
+/// Lets the signatures that claim different parts of one line give way to each other.
+fn settle_between(parts: &mut [BlockMatch]) {
+    let claimants: Vec<_> =
+        parts.iter().flat_map(|it| &it.matches).map(|it| it.signature).collect();
+    for part in parts {
+        part.matches.retain(|it| !claimants.iter().any(|other| gives_way(it.signature, other)));
+    }
+}
+
 fn gives_way(signature: &Signature, other: &Signature) -> bool {
     let names = |winner: &Signature, loser: &Signature| {
         winner.supersedes.iter().any(|id| **id == *loser.id)
@@ -234,6 +260,32 @@ mod tests {
             .iter()
             .map(|found| (found.signature.id.clone(), found.rule, found.range.clone()))
             .collect()
+    }
+
+    #[test]
+    fn a_long_line_matched_in_parts_gives_the_signatures_of_the_whole() {
+        let (catalogue, _) = Catalogue::load(None);
+        let known: Vec<_> = catalogue.signatures().iter().flat_map(|it| &it.examples).collect();
+        let (mut rng, speaker, mut matched) = (fastrand::Rng::with_seed(1), Speaker::default(), 0);
+        for _ in 0..40 {
+            let (example, before) = (known[rng.usize(..known.len())], rng.usize(..60_000));
+            let (gap, end) = (". ".repeat(60_000), ". ".repeat(rng.usize(..2) * 20_000));
+            let text = format!("{}{example} {gap}{example}{end}", &gap[..2 * before]);
+            let whole = catalogue.match_line(&text, &speaker);
+            let stream = Arc::new(Stream { origin: Origin::Text, file: None });
+            let block = LogBlock::from_lines(stream, [&Line { text, ..Line::default() }]);
+            let parts = catalogue.match_block(&block, &speaker);
+            assert!(parts.iter().all(|part| part.line.omitted_bytes > 0));
+            let ids = |matches: Vec<Match>| {
+                let mut ids: Vec<_> = matches.iter().map(|it| it.signature.id.clone()).collect();
+                ids.sort();
+                ids
+            };
+            matched += whole.len();
+            let in_parts = parts.into_iter().flat_map(|part| part.matches).collect();
+            assert_eq!(ids(in_parts), ids(whole), "{example}");
+        }
+        assert!(matched > 30);
     }
 
     #[test]

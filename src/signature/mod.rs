@@ -17,4 +17,4 @@ pub use check::check_folder;
 pub use definition::{Channel, Rule, Signature};
 pub use draft::draft;
 pub use file::Mistake;
-pub use matcher::{BlockMatch, Speaker};
+pub use matcher::{BlockMatch, Match, Speaker};

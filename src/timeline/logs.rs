@@ -8,6 +8,8 @@ use std::{
     sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard},
 };
 
+use bytes::Bytes;
+
 use super::spool::{Segment, Spool, Spooled};
 use crate::model::*;
 
@@ -17,6 +19,8 @@ const MOST_GATHERED_BYTES: usize = 4 * 1024 * 1024;
 /// The end of each log outlives the spool's cap, so that one pod's flood can't erase another's last words.
 const KEPT_TAIL_BYTES: usize = 64 * 1024;
 const MOST_MARKS_IN_CHUNK: usize = 32;
+/// Only one very long line makes a block this large.
+const HUGE_BYTES: usize = 4 * LogBlock::TARGET_BYTES;
 
 #[derive(Clone)]
 pub struct Logs(Arc<RwLock<Store>>);
@@ -41,6 +45,14 @@ struct Store {
     logs: BTreeMap<Arc<Stream>, Log>,
     spool: Spool,
     gathered: usize,
+    /// The last huge block that was used. The diagnosis, the pane and each search would else hold a copy.
+    huge: Option<HugeBlock>,
+}
+
+struct HugeBlock {
+    stream: Arc<Stream>,
+    start: u64,
+    bytes: Bytes,
 }
 
 #[derive(Default)]
@@ -77,6 +89,7 @@ impl Logs {
             logs: BTreeMap::new(),
             spool: Spool::new(spool_cap),
             gathered: 0,
+            huge: None,
         })))
     }
 
@@ -108,6 +121,10 @@ impl Logs {
         let start = log.end;
         log.end += u64::from(block.line_count);
 
+        if block.bytes.len() > HUGE_BYTES {
+            let (stream, bytes) = (block.stream.clone(), block.bytes.clone());
+            store.huge = Some(HugeBlock { stream, start, bytes });
+        }
         let is_small = block.bytes.len() < GATHERED_BYTES;
         if let Some(last) = log.chunks.back_mut()
             && let Storage::Memory(bytes) = &mut last.place
@@ -154,6 +171,7 @@ impl Logs {
         let streams: Vec<_> =
             self.streams_of(pod).into_iter().map(|summary| summary.stream).filter(is_its).collect();
         let mut store = self.store_mut();
+        store.huge.take_if(|huge| streams.contains(&huge.stream));
         for stream in &streams {
             let last = store.logs.remove(stream).and_then(|mut log| log.chunks.pop_back());
             store.gathered -= last
@@ -215,14 +233,30 @@ impl Logs {
         });
         // The lock is released by now, so a slow disk holds up no one else.
         let Some((stream, chunk)) = found else { return Ok(None) };
-        let block = LogBlock::new(stream, chunk.bytes()?.into(), chunk.format, chunk.first_number);
+        let bytes = self.bytes_of(&stream, &chunk)?;
+        let block = LogBlock::new(stream, bytes, chunk.format, chunk.first_number);
         if block.line_count != chunk.line_count {
             return Err(io::Error::other("the file has changed since it was opened"));
         }
         Ok(Some((chunk.start, block)))
     }
 
-    /// The lines at those positions, up to the first that isn't held.
+    fn bytes_of(&self, stream: &Arc<Stream>, chunk: &Chunk) -> io::Result<Bytes> {
+        if chunk.length <= HUGE_BYTES {
+            return chunk.bytes().map(Bytes::from);
+        }
+        let is_it = |huge: &&HugeBlock| huge.stream == *stream && huge.start == chunk.start;
+        if let Some(huge) = self.store().huge.as_ref().filter(is_it) {
+            return Ok(huge.bytes.clone());
+        }
+        self.store_mut().huge = None;
+        let bytes = Bytes::from(chunk.bytes()?);
+        self.store_mut().huge =
+            Some(HugeBlock { stream: stream.clone(), start: chunk.start, bytes: bytes.clone() });
+        Ok(bytes)
+    }
+
+    /// The lines at those positions, up to the first that isn't held. Of a very long one, its start.
     pub fn read(&self, stream: &Stream, positions: Range<u64>) -> io::Result<Vec<Line>> {
         let (mut lines, mut next) = (Vec::new(), positions.start);
         while next < positions.end
@@ -233,7 +267,7 @@ impl Logs {
                 .zip(0..)
                 .skip((next - start) as usize)
                 .take((positions.end - next) as usize);
-            lines.extend(wanted.map(|(record, index)| block.decode(record, index)));
+            lines.extend(wanted.map(|(record, index)| block.decode_start(record, index)));
             next = start + u64::from(block.line_count);
         }
         Ok(lines)
@@ -246,7 +280,8 @@ impl Logs {
         else {
             return Ok(self.end(stream));
         };
-        Ok(start + block.lines().take_while(|line| line.time <= Some(moment)).count() as u64)
+        let times = block.records().map(|record| block.decode_start(record, 0).time);
+        Ok(start + times.take_while(|&time| time <= Some(moment)).count() as u64)
     }
 }
 

@@ -64,6 +64,10 @@ impl Pattern {
         self.in_records.as_ref().is_none_or(|regex| regex.is_match(records))
     }
 
+    pub fn first_hit(&self, text: &str) -> Option<usize> {
+        self.regex.find(text).filter(|_| !self.is_inverted).map(|hit| hit.start())
+    }
+
     pub fn hits(&self, text: &str) -> Vec<Range<usize>> {
         let hits = self.regex.find_iter(text).map(|hit| hit.range());
         hits.filter(|hit| !self.is_inverted && !hit.is_empty()).take(64).collect()

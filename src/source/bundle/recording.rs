@@ -92,7 +92,7 @@ pub struct RecordedLine {
 
 impl From<Line> for RecordedLine {
     fn from(line: Line) -> Self {
-        let Line { number, time, time_guessed, text, host, unit, level, is_notice } = line;
+        let Line { number, time, time_guessed, text, host, unit, level, is_notice, .. } = line;
         Self { number, time, text, guessed: time_guessed, host, unit, level, notice: is_notice }
     }
 }
@@ -100,7 +100,17 @@ impl From<Line> for RecordedLine {
 impl From<RecordedLine> for Line {
     fn from(line: RecordedLine) -> Self {
         let RecordedLine { number, time, text, guessed, host, unit, level, notice } = line;
-        Self { number, time, time_guessed: guessed, text, host, unit, level, is_notice: notice }
+        Self {
+            number,
+            time,
+            time_guessed: guessed,
+            text,
+            host,
+            unit,
+            level,
+            is_notice: notice,
+            omitted_bytes: 0,
+        }
     }
 }
 

@@ -8,11 +8,11 @@ use crate::{
     config::Role,
     model::{self, Level, Line, Place, Severity, Time, printable},
     parse::{self, Pretty},
-    signature::{Catalogue, Speaker},
+    signature::{Catalogue, Match, Speaker},
     ui::{Look, document::Words},
 };
 
-/// Of a longer line the pane shows this much, around the match. Its own page shows it whole.
+/// Of a longer line the pane shows this much, around the hit or the match. Its own page shows more.
 const LONGEST_SHOWN: usize = 6_000;
 
 pub struct Row {
@@ -48,14 +48,17 @@ impl Highlight {
         favoured: Option<&str>,
     ) -> Option<Self> {
         let matches = catalogue.match_line(text, speaker).into_iter().rev();
-        let best = matches.max_by_key(|it| {
-            let is_favoured = favoured == Some(&*it.signature.id);
-            (is_favoured, it.signature.role == model::Role::Cause, it.signature.severity)
-        })?;
+        let best = matches.max_by_key(|it| Self::worth(it, favoured))?;
         let (id, label) = (best.signature.id.clone(), best.signature.label.clone());
         let (severity, is_cause) =
             (best.signature.severity, best.signature.role == model::Role::Cause);
         Some(Self { id, label, severity, is_cause, range: best.range })
+    }
+
+    /// Of a line's matches, the one that is worth the most is shown.
+    pub(super) fn worth(found: &Match, favoured: Option<&str>) -> (bool, bool, Severity) {
+        let signature = found.signature;
+        (favoured == Some(&*signature.id), signature.role == model::Role::Cause, signature.severity)
     }
 
     /// Only a cause gets a coloured ground, so that it stands out among its symptoms.
@@ -73,10 +76,12 @@ impl Highlight {
 }
 
 impl Row {
+    /// `hit` is where the user's search matches the line.
     pub fn new(
         place: Place,
         order: Option<Time>,
         line: Line,
+        hit: Option<usize>,
         speaker: &Speaker,
         catalogue: &Catalogue,
         favoured: Option<&str>,
@@ -84,7 +89,7 @@ impl Row {
         let highlight = (!line.is_notice)
             .then(|| Highlight::find(&line.text, speaker, catalogue, favoured))
             .flatten();
-        let raw = raw(&line, highlight.as_ref().map(|it| it.range.clone()));
+        let raw = raw(&line, highlight.as_ref().map(|it| it.range.clone()), hit);
         let pretty = (line.text.len() <= LONGEST_SHOWN).then(|| parts(&line)).flatten();
         let tidy = pretty.and_then(|pretty| {
             let words = tidy(&pretty, line.unit.as_deref());
@@ -120,12 +125,11 @@ fn role_of(level: Option<Level>) -> Role {
     }
 }
 
-fn raw(line: &Line, matched: Option<Range<usize>>) -> Shown {
+fn raw(line: &Line, matched: Option<Range<usize>>, hit: Option<usize>) -> Shown {
     let text = line.text.as_str();
     let latest_start = text.len().saturating_sub(LONGEST_SHOWN);
-    let start = matched
-        .as_ref()
-        .map_or(0, |it| it.start.saturating_sub(LONGEST_SHOWN / 2).min(latest_start));
+    let focus = hit.or(matched.as_ref().map(|it| it.start));
+    let start = focus.map_or(0, |at| at.saturating_sub(LONGEST_SHOWN / 2).min(latest_start));
     let (start, end) =
         (text.ceil_char_boundary(start), text.floor_char_boundary(start + LONGEST_SHOWN));
     let inside = |offset: usize| text.floor_char_boundary(offset.clamp(start, end));

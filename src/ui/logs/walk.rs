@@ -149,15 +149,18 @@ impl Tracks<'_> {
         if may_match(&block.bytes) {
             let records: Vec<&[u8]> = block.records().collect();
             let decode = |position: u64| {
-                block.decode(records[(position - start) as usize], (position - start) as u32)
+                block.decode_start(records[(position - start) as usize], (position - start) as u32)
             };
             for offset in 0..span.end - span.start {
                 let position = if is_on { span.start + offset } else { span.end - 1 - offset };
-                let line =
-                    may_match(records[(position - start) as usize]).then(|| decode(position));
-                let Some(line) =
-                    line.filter(|line| patterns.iter().all(|it| it.matches(&line.text)))
-                else {
+                let record = records[(position - start) as usize];
+                let matches = |line: &Line| {
+                    patterns.iter().all(|pattern| match line.omitted_bytes {
+                        0 => pattern.matches(&line.text),
+                        _ => pattern.matches(&block.text_in(record).1),
+                    })
+                };
+                let Some(line) = may_match(record).then(|| decode(position)).filter(matches) else {
                     continue;
                 };
                 let mut earlier =
@@ -177,7 +180,8 @@ impl Tracks<'_> {
             }
         } else {
             let edge = if is_on { block.records().next_back() } else { block.records().next() };
-            reader.bound = edge.and_then(|record| block.decode(record, 0).time).or(reader.bound);
+            reader.bound =
+                edge.and_then(|record| block.decode_start(record, 0).time).or(reader.bound);
         }
         reader.left = if is_on { last + 1..reader.left.end } else { reader.left.start..last };
         Ok(())

@@ -3,13 +3,13 @@
 use std::{io, sync::Arc};
 
 use super::{
-    LogScope, Row,
+    Highlight, LogScope, Row,
     walk::{Direction, Step, Tracks},
 };
 use crate::{
     engine::{Session, View},
-    model::{Place, Severity, Stream},
-    signature::Speaker,
+    model::{Line, Place, Severity, Stream},
+    signature::{Match, Speaker},
     timeline::StreamSummary,
     ui::pattern::Pattern,
 };
@@ -213,9 +213,33 @@ impl Query {
             let speaker = Speaker::of_stream(stream, pod).for_line(&step.line);
             let place = Place { stream: stream.clone(), position: step.position };
             let (catalogue, favoured) = (self.session.catalogue(), self.favoured.as_deref());
-            Arc::new(Row::new(place, step.order, step.line, &speaker, catalogue, favoured))
+            let is_cut = step.line.omitted_bytes > 0;
+            let line = is_cut.then(|| self.part_to_show(&place, &speaker)).flatten();
+            let line = line.unwrap_or(step.line);
+            let hit = self.hit_in(&line.text);
+            Arc::new(Row::new(place, step.order, line, hit, &speaker, catalogue, favoured))
         };
         steps.map(row).collect()
+    }
+
+    /// Where the search, or else the filter, first matches.
+    fn hit_in(&self, text: &str) -> Option<usize> {
+        self.search.iter().chain(&self.filter).find_map(|pattern| pattern.first_hit(text))
+    }
+
+    /// Of a very long line, the part with what the user is looking for, or else with a signature's match.
+    fn part_to_show(&self, place: &Place, speaker: &Speaker) -> Option<Line> {
+        let (start, block) = self.session.logs().block_at(&place.stream, place.position).ok()??;
+        let index = (place.position - start) as u32;
+        let record = block.records().nth(index as usize)?;
+        let (offset, text) = block.text_in(record);
+        if let Some(at) = self.hit_in(&text) {
+            return Some(block.decode_around(record, index, offset + at..offset + at));
+        }
+        let parts = self.session.catalogue().match_block(&block, speaker).into_iter().rev();
+        let worth = |it: &Match| Highlight::worth(it, self.favoured.as_deref());
+        let parts = parts.filter(|part| part.index == index);
+        Some(parts.max_by_key(|part| part.matches.iter().map(worth).max())?.line)
     }
 
     /// Also says whether it went on from the other end.

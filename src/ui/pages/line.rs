@@ -1,4 +1,4 @@
-//! One log line or event, whole.
+//! One log line or event, in full.
 
 use super::Page;
 use crate::{
@@ -7,9 +7,6 @@ use crate::{
     parse,
     ui::{clock, document::Document, logs::Row, syntax::Language},
 };
-
-/// Laying out more would hold up the keyboard. The copy key still takes all of it.
-const LONGEST_SHOWN: usize = 100_000;
 
 pub fn line(row: &Row) -> Page {
     let (line, mut page) = (&row.line, Document::default());
@@ -20,16 +17,17 @@ pub fn line(row: &Row) -> Page {
         Role::Text,
         line.time.map(|time| clock::in_full(time) + guess).unwrap_or_default(),
     );
-    let shown = &line.text[..line.text.floor_char_boundary(LONGEST_SHOWN)];
-    page.gap().quote(Role::Muted, vec![(Role::Text, shown.into())]);
-    if shown.len() < line.text.len() {
-        page.text(
-            Role::Warning,
-            &format!("{} more bytes are not shown.", line.text.len() - shown.len()),
-        );
-    } else if let Ok(json @ serde_json::Value::Object(_)) = serde_json::from_str(shown) {
+    let is_whole = line.omitted_bytes == 0;
+    if !is_whole {
+        let omitted = line.omitted_bytes;
+        let note =
+            format!("{omitted} bytes of this line are not shown. `klaxon logs` prints it whole.");
+        page.gap().text(Role::Warning, &note);
+    }
+    page.gap().quote(Role::Muted, vec![(Role::Text, line.text.clone())]);
+    if let Ok(json @ serde_json::Value::Object(_)) = serde_json::from_str(&line.text) {
         page.gap().code(&format!("{json:#}"), Language::Json, 0);
-    } else if let Some(pretty) = parse::pretty(shown) {
+    } else if let Some(pretty) = parse::pretty(&line.text).filter(|_| is_whole) {
         page.gap().field("message", Role::Strong, pretty.message);
         pretty
             .fields

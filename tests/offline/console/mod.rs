@@ -1,6 +1,7 @@
 //! The console in a pseudo-terminal: what a test screen cannot show.
 
 mod habits;
+mod long_line;
 mod looks;
 mod terminal;
 
