@@ -6,6 +6,7 @@
     python3 tests/bench               # every row but the soak
     python3 tests/bench scan flood    # only these
     python3 tests/bench soak          # 20 minutes
+    python3 tests/bench must-gather --real-bundle FOLDER
 
 It needs Linux and Python 3.11. The rows pods, causes, flood and soak start the lab, so they need
 root. Generated inputs take 3 GB, and are kept for the next run in ~/.cache/klaxon-bench.
@@ -21,11 +22,15 @@ from pathlib import Path
 
 import cluster_rows
 import file_rows
+import long_line_rows
+import must_gather_rows
 from harness import CACHE, ROOT, Bench, Figure, Unmeasured, hardware
 
 ROWS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "demo": file_rows.demo,
     "scan": file_rows.scan,
+    "must-gather": must_gather_rows.must_gather,
+    "long-line": long_line_rows.long_line,
     "bundle": file_rows.bundle,
     "pods": cluster_rows.pods,
     "causes": cluster_rows.causes,
@@ -46,6 +51,14 @@ def main() -> int:
         "--peers", type=Path, default=CACHE / "klaxon-peers/bin", help="searched before PATH"
     )
     parser.add_argument("--soak-minutes", type=float, default=20)
+    parser.add_argument(
+        "--real-bundle",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="FOLDER",
+        help="an unpacked bundle for the row must-gather to scan too; may be repeated",
+    )
     options = parser.parse_args()
     if unknown := set(options.rows) - set(ROWS):
         parser.error(f"no row is named {', '.join(unknown)}; there are {', '.join(ROWS)}")
@@ -61,7 +74,11 @@ def main() -> int:
     for name in options.rows or [row for row in ROWS if row != "soak"]:
         with tempfile.TemporaryDirectory(prefix="klaxon-bench-") as scratch:
             bench = Bench(
-                options.klaxon.resolve(), options.peers, Path(scratch), options.soak_minutes
+                options.klaxon.resolve(),
+                options.peers,
+                Path(scratch),
+                options.soak_minutes,
+                [path.resolve() for path in options.real_bundle],
             )
             try:
                 for figure in ROWS[name](bench):

@@ -68,6 +68,7 @@ class Bench:
     peers: Path
     scratch: Path
     soak_minutes: float
+    real_bundles: list[Path]
 
     def peer(self, name: str) -> str:
         found = shutil.which(name, path=f"{self.peers}:{os.environ['PATH']}")
