@@ -1,6 +1,6 @@
 //! Takes Secrets' values and private keys out of text before anything keeps it.
 
-use super::transcript::{Record, is_fence};
+use super::log::record::{Record, is_fence};
 
 const HIDDEN: &str = "<hidden>";
 

@@ -2,7 +2,7 @@
 
 use std::{ops::ControlFlow, sync::Arc};
 
-use super::Input;
+use super::input::Input;
 use crate::model::{
     Evidence, Fact, Line, LogBlock, NodeFact, Observation, Origin, SkipCause, Skipped,
 };

@@ -1,6 +1,6 @@
 //! One container of a described pod or template.
 
-use super::{Field, Fields};
+use super::fields::{Field, Fields};
 use crate::{
     model::*,
     parse::{names::split_word, printed, time::Clock},

@@ -2,19 +2,23 @@
 
 mod container;
 mod fields;
+mod hints;
 mod network;
 mod node;
 mod pod;
+mod shared;
 mod storage;
 mod workload;
 
 use fields::{Field, Fields};
+pub use hints::Hints;
+use shared::conditions;
 
 use super::{
+    log::record::is_fence,
     names::{is_label, split_word},
     printed, table,
     time::{Clock, Stamp},
-    transcript::is_fence,
 };
 use crate::model::*;
 
@@ -43,16 +47,6 @@ const TELLING_KEYS: &[(&str, Kind)] = &[
     ("Min replicas", Kind::HorizontalPodAutoscaler),
     ("Mountable secrets", Kind::ServiceAccount),
 ];
-
-/// What the command and the lines around say.
-pub struct Hints<'a> {
-    pub kind: Option<Kind>,
-    pub is_unknown_kind: bool,
-    pub named: Option<&'a ObjectRef>,
-    pub namespace: &'a str,
-    /// A `FailedScheduling` event follows.
-    pub is_unschedulable: bool,
-}
 
 #[derive(Default)]
 pub struct Description {
@@ -245,57 +239,4 @@ fn meta(id: &ObjectRef, head: Fields, clock: &Clock) -> Meta {
         .collect(),
         ..Meta::default()
     }
-}
-
-/// A table of conditions, or for a kind that kubectl has no layout for, a list of them.
-fn conditions(fields: Fields, clock: &Clock) -> Vec<Condition> {
-    let rest = fields.after("Conditions");
-    if rest.0.first().is_some_and(Field::is_heading) {
-        // The keys come in alphabetical order, so `Type` ends each condition.
-        let groups = rest.0.split_inclusive(|field| field.key == "Type").map(Fields);
-        let condition = |group: Fields| Condition {
-            kind: group.get("Type").into(),
-            status: group.get("Status").into(),
-            reason: group.get("Reason").into(),
-            message: group.list("Message").collect::<Vec<_>>().join(" "),
-            last_transition_time: clock
-                .read(group.get("Last Transition Time"))
-                .map(|moment| moment.time),
-            last_heartbeat_time: None,
-        };
-        return groups.map(condition).filter(|condition| is_status(&condition.status)).collect();
-    }
-    let rows = rest.0.iter().map(|field| condition_row(field.text, clock));
-    rows.take(16).skip_while(Option::is_none).map_while(|row| row).collect()
-}
-
-fn is_status(word: &str) -> bool {
-    ["True", "False", "Unknown"].contains(&word)
-}
-
-/// `TYPE STATUS [TIME TIME] [REASON [MESSAGE]]`
-fn condition_row(text: &str, clock: &Clock) -> Option<Condition> {
-    let (kind, rest) = split_word(text);
-    let (status, mut rest) = split_word(rest);
-    let [last_heartbeat_time, last_transition_time] = [(); 2].map(|()| {
-        let (stamp, after) = Stamp::leading(rest)?;
-        rest = after.trim_start();
-        clock.resolve(stamp).map(|moment| moment.time).filter(|time| time.as_second() > 0)
-    });
-    let (reason, message) = split_word(rest);
-    is_status(status).then(|| Condition {
-        kind: kind.into(),
-        status: status.into(),
-        reason: reason.into(),
-        message: message.into(),
-        last_transition_time,
-        last_heartbeat_time,
-    })
-}
-
-/// `key=value:Effect`, a taint or the start of a toleration.
-fn taint(text: &str) -> Taint {
-    let (pair, effect) = text.split_once(':').unwrap_or((text, ""));
-    let (key, value) = pair.split_once('=').unwrap_or((pair, ""));
-    Taint { key: key.into(), value: value.into(), effect: effect.into() }
 }

@@ -1,6 +1,6 @@
 //! Described Services, endpoints, Ingresses and network policies.
 
-use super::Fields;
+use super::fields::Fields;
 use crate::{model::*, parse::printed};
 
 /// The name, number and protocol in `web  80/TCP`.

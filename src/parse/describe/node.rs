@@ -1,6 +1,9 @@
 //! A described node, and a described lease.
 
-use super::{Fields, conditions, taint};
+use super::{
+    fields::Fields,
+    shared::{conditions, taint},
+};
 use crate::{model::*, parse::time::Clock};
 
 pub fn node(fields: Fields, clock: &Clock) -> Node {

@@ -1,6 +1,11 @@
 //! A described pod, and the pod template of a workload.
 
-use super::{Fields, Hints, conditions, container, taint};
+use super::{
+    container,
+    fields::Fields,
+    hints::Hints,
+    shared::{conditions, taint},
+};
 use crate::{model::*, parse::time::Clock};
 
 const CONTAINER_LISTS: [&str; 3] = ["Init Containers", "Containers", "Ephemeral Containers"];

@@ -1,6 +1,6 @@
 //! Described claims, volumes, storage classes and ConfigMaps.
 
-use super::{Fields, conditions};
+use super::{fields::Fields, shared::conditions};
 use crate::{
     model::*,
     parse::{printed, time::Clock},

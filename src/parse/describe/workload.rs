@@ -1,6 +1,6 @@
 //! A described workload, and a described quota.
 
-use super::{Fields, conditions, pod};
+use super::{fields::Fields, pod, shared::conditions};
 use crate::{
     model::*,
     parse::{printed, time::Clock},

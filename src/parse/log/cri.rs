@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use memchr::memmem::Finder;
 
-use super::Piece;
+use super::piece::Piece;
 use crate::parse::time::Stamp;
 
 /// Whether it is on stderr, whether it is a fragment, and where its text begins.

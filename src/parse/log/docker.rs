@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::Piece;
+use super::piece::Piece;
 use crate::parse::time::Stamp;
 
 #[derive(Deserialize)]

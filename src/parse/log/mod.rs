@@ -4,23 +4,25 @@ mod cri;
 mod docker;
 mod journal;
 mod line;
+mod piece;
 mod prefix;
+pub mod record;
 mod unwrap;
+pub mod versions;
 
 use std::{collections::BTreeMap, sync::Arc};
 
 pub use journal::json_entry as journal_entry;
 pub use line::{JournalRecord, Parts, TextFormat};
 pub use prefix::{Stern, container};
-use unwrap::Piece;
 pub use unwrap::Unwrapper;
+use versions::versions_in_log;
 
 use super::{
     buffer::{Buffer, Chunk, records},
     encoding,
     sink::Sink,
     time::Clock,
-    transcript::versions_in_log,
 };
 use crate::model::{FileSpan, Line, LogBlock, Observation, Origin, Stream, without_colour};
 

@@ -5,21 +5,15 @@ use std::borrow::Cow;
 use encoding_rs::{Encoding, UTF_8};
 
 use super::{
-    TextFormat, cri, docker, journal,
+    cri, docker, journal,
+    line::TextFormat,
+    piece::Piece,
     prefix::{self, Stern},
 };
 use crate::{
     model::{Line, Origin, without_colour},
     parse::{buffer::MAX_LINE_BYTES, time::Stamp},
 };
-
-/// What a runtime wrote in one record: a line, or a fragment of a long one.
-pub struct Piece<'a> {
-    pub stamp: Option<Stamp>,
-    pub is_stderr: bool,
-    pub is_fragment: bool,
-    pub bytes: Cow<'a, [u8]>,
-}
 
 struct Unfinished {
     number: u64,

@@ -2,7 +2,10 @@
 
 use memchr::{memchr2, memmem};
 
-use super::{Item, List, MAX_OBJECT_BYTES, item::Head};
+use super::{
+    item::{Head, Item},
+    list::{List, MAX_OBJECT_BYTES},
+};
 use crate::{
     model::LogBlock,
     parse::{buffer::Buffer, log, sink::Sink},

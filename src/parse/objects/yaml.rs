@@ -3,7 +3,10 @@
 use bytes::Bytes;
 use memchr::memchr;
 
-use super::{Item, List, MAX_OBJECT_BYTES, item::Head};
+use super::{
+    item::{Head, Item},
+    list::{List, MAX_OBJECT_BYTES},
+};
 use crate::{
     model::LogBlock,
     parse::{buffer::Buffer, sink::Sink, yaml},

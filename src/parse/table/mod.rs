@@ -2,9 +2,11 @@
 
 mod event;
 mod object;
+mod row;
 
 pub use event::{event, is_event_line, lacks_message, pod_in_message};
 pub use object::is_placeholder;
+use row::Row;
 
 use super::{
     names::{is_label, is_name, offset_in, split_word},
@@ -63,20 +65,6 @@ pub struct Header {
     titles: Vec<(String, usize)>,
     is_aligned: bool,
     kind: Option<Kind>,
-}
-
-/// A row's cells by title.
-pub struct Row<'a>(Vec<(&'a str, &'a str)>);
-
-impl<'a> Row<'a> {
-    fn cell(&self, title: &str) -> Option<&'a str> {
-        self.0.iter().find(|(known, _)| *known == title).map(|(_, cell)| *cell)
-    }
-
-    /// Empty if the cell is missing or says that there is nothing.
-    fn get(&self, title: &str) -> &'a str {
-        self.cell(title).filter(|cell| !cell.starts_with('<')).unwrap_or_default()
-    }
 }
 
 impl Header {

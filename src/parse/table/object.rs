@@ -1,6 +1,6 @@
 //! What each kind's row says of its object.
 
-use super::Row;
+use super::row::Row;
 use crate::{
     model::*,
     parse::{printed, time::Clock},

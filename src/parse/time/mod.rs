@@ -6,7 +6,7 @@ mod stamp;
 use jiff::{SignedDuration, civil, tz::TimeZone};
 pub use stamp::{Cursor, Stamp};
 
-use super::Settings;
+use super::input::Settings;
 use crate::model::Time;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -1,11 +1,11 @@
 //! Decides which lines of a pasted session are a container's.
 
-use super::{Entry, command::Command, is_fence};
+use super::command::Command;
 use crate::{
     model::{Kind, Level, Line, Origin, Run},
     parse::{
         dump,
-        log::container,
+        log::{container, record::is_fence},
         names::{is_label, is_name, split_word},
         table,
     },
@@ -21,6 +21,12 @@ const KUBECTL_ERRORS: &[&str] = &[
     "The connection to the server",
     "unable to retrieve container logs",
 ];
+
+pub struct Entry {
+    pub line: Line,
+    /// `None` for the text's own stream.
+    pub origin: Option<Origin>,
+}
 
 /// Whose log is running, if anyone's.
 #[derive(Default)]
@@ -49,7 +55,7 @@ impl Speaker {
         self.is_between_markers
     }
 
-    pub(super) fn claim(&mut self, entry: &mut Entry) {
+    pub fn claim(&mut self, entry: &mut Entry) {
         if entry.origin.is_some() {
             return;
         }

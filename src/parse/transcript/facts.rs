@@ -9,6 +9,10 @@ use crate::{
     model::{CgroupDriver, Fact, Line},
     parse::{
         certificate::{BEGINNING, embedded_expiry, pem_expiry},
+        log::{
+            record::is_fence,
+            versions::{took_driver, version},
+        },
         names::split_word,
         sink::Sink,
         time::Clock,
@@ -53,15 +57,6 @@ pub fn read(lines: &[&Line], command: &Command, clock: &Clock, sink: &mut Sink) 
     found.into_iter().flatten().for_each(|(fact, line)| sink.fact(fact, line));
 }
 
-/// What a kubelet logs as it starts.
-pub fn versions_in_log(lines: impl Iterator<Item = Line>, sink: &mut Sink) {
-    for line in lines {
-        if let Some(fact) = version(&line).or_else(|| took_driver(&line.text)) {
-            sink.fact(fact, &line);
-        }
-    }
-}
-
 /// The value of `key: value`, `key = value` or, anywhere in the line, `"key": "value"`.
 fn setting<'a>(text: &'a str, key: &str) -> Option<&'a str> {
     let (before, after) = text.split_once(key)?;
@@ -90,12 +85,6 @@ fn driver(name: &str) -> Option<CgroupDriver> {
 fn kubelet_driver(text: &str) -> Option<Fact> {
     let name = setting(text, "cgroupDriver").or_else(|| kubelet_flag(text, "--cgroup-driver="))?;
     driver(name).map(Fact::KubeletCgroupDriver)
-}
-
-fn took_driver(text: &str) -> Option<Fact> {
-    let took = text.contains("Using cgroup driver setting received from the CRI runtime");
-    (took || text.contains("Falling back to using cgroupDriver from kubelet config"))
-        .then_some(Fact::KubeletTookDriver(took))
 }
 
 /// Which runtime a config is for, where its form shows that.
@@ -147,7 +136,7 @@ fn runtime_driver<'a>(lines: &[&'a Line]) -> Option<(Fact, &'a Line)> {
 fn default_runtime_driver<'a>(lines: &[&'a Line]) -> Option<(Fact, &'a Line)> {
     let version = lines.iter().find(|line| line.text.trim_start().starts_with("version"))?;
     lines.iter().find(|line| line.text.contains("io.containerd."))?;
-    let texts = lines.iter().map(|line| line.text.as_str()).filter(|text| !super::is_fence(text));
+    let texts = lines.iter().map(|line| line.text.as_str()).filter(|text| !is_fence(text));
     let config: toml::Table = texts.collect::<Vec<_>>().join("\n").parse().ok()?;
     let listed =
         |key| config.get(key).and_then(toml::Value::as_array).map_or(&[][..], Vec::as_slice);
@@ -184,34 +173,6 @@ fn nameservers<'a>(lines: &[&'a Line], file: &str) -> Option<(Fact, &'a Line)> {
     };
     let addresses = lines.iter().filter_map(|line| address(line)).collect();
     Some((Fact::Nameservers { path: path.to_owned(), addresses }, first))
-}
-
-fn version(line: &Line) -> Option<Fact> {
-    let text = line.text.trim();
-    let field = |key: &str| text.split_once(key)?.1.split('"').next();
-    if let Some(version) = field("\"Kubelet version\" kubeletVersion=\"") {
-        return Some(Fact::KubeletVersion(version.to_owned()));
-    }
-    if let Some(runtime) = field("\"Container runtime initialized\" containerRuntime=\"") {
-        return Some(Fact::RuntimeVersion(format!("{runtime}://{}", field(" version=\"")?)));
-    }
-    let is_version =
-        |word: &str| word.trim_start_matches('v').starts_with(|c: char| c.is_ascii_digit());
-    let mut words = text.split_ascii_whitespace();
-    match [words.next()?, words.next()?, words.next().unwrap_or_default()] {
-        ["Kubernetes", version, ""] if is_version(version) => {
-            Some(Fact::KubeletVersion(version.to_owned()))
-        }
-        ["crio", "version", version] if is_version(version) => {
-            Some(Fact::RuntimeVersion(format!("cri-o://{version}")))
-        }
-        ["containerd", package, version]
-            if package.contains("containerd") && is_version(version) =>
-        {
-            Some(Fact::RuntimeVersion(format!("containerd://{}", version.trim_start_matches('v'))))
-        }
-        _ => None,
-    }
 }
 
 /// The date as openssl prints it, or a row of `kubeadm certs check-expiration`.

@@ -14,38 +14,26 @@ mod triage;
 
 use std::collections::BTreeMap;
 
-use attribute::Speaker;
+use attribute::{Entry, Speaker};
 use command::Command;
-pub use facts::versions_in_log;
 use sightings::Sightings;
 use structure::{Context, Output};
+use triage::BATCH_BYTES;
 pub use triage::suits;
 
 use super::{
     buffer::{Buffer, Chunk},
     encoding,
-    log::{Log, Parts, Stern, TextFormat, Unwrapper},
+    log::{
+        Log, Parts, Stern, TextFormat, Unwrapper,
+        record::{Record, is_fence},
+    },
     secrets,
     sink::Sink,
     time::{Clock, Stamp},
     windows,
 };
 use crate::model::{Line, Listing, LogBlock, Observation, Origin, Status, without_colour};
-
-/// Text up to this size is read as a whole. Longer text is read in batches of this size.
-pub const BATCH_BYTES: usize = 8 << 20;
-
-/// A line before anything is known of it.
-pub struct Record {
-    pub number: u64,
-    pub text: String,
-}
-
-struct Entry {
-    line: Line,
-    /// `None` for the text's own stream.
-    origin: Option<Origin>,
-}
 
 /// A command's line and its output. The first of a batch has no command: it goes on from before.
 struct Section {
@@ -216,9 +204,4 @@ fn stated_time(text: &str) -> Option<Stamp> {
         _ => return None,
     };
     Some(Stamp::leading(value.trim())?.0)
-}
-
-pub fn is_fence(text: &str) -> bool {
-    let text = text.trim_start();
-    text.starts_with("```") || text.starts_with("~~~")
 }

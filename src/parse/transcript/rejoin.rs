@@ -5,8 +5,18 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use unicode_width::UnicodeWidthStr;
 
-use super::{Record, command::Command, folded, is_fence};
-use crate::parse::{dump, log::Parts, names::split_word, table, time::Stamp, windows};
+use super::{command::Command, folded};
+use crate::parse::{
+    dump,
+    log::{
+        Parts,
+        record::{Record, is_fence},
+    },
+    names::split_word,
+    table,
+    time::Stamp,
+    windows,
+};
 
 const WIDTHS: std::ops::RangeInclusive<usize> = 60..=250;
 const TERMINAL_WIDTHS: &[usize] = &[80, 100, 120, 132];

@@ -1,10 +1,12 @@
 //! Finds the tables, describe text, events and manifests among one command's output.
 
-use super::{command::Command, is_fence, sightings::Sightings};
+use super::{command::Command, sightings::Sightings};
 use crate::{
     model::{Kind, Line, Listing, ObjectRef, Observation},
     parse::{
-        describe, objects,
+        describe,
+        log::record::is_fence,
+        objects,
         sink::Sink,
         table::{self, Header},
         time::Clock,

@@ -2,7 +2,7 @@
 
 use memchr::memmem;
 
-use super::{BATCH_BYTES, rejoin};
+use super::rejoin;
 use crate::{
     model::LogBlock,
     parse::{
@@ -11,6 +11,8 @@ use crate::{
     },
 };
 
+/// Text up to this size is read as a whole. Longer text is read in batches of this size.
+pub const BATCH_BYTES: usize = 8 << 20;
 /// Less than this is quick to read either way.
 const SMALL_BYTES: usize = 32 << 10;
 const SAMPLE_LINES: usize = 50;

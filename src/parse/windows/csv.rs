@@ -2,7 +2,10 @@
 
 use csv::{ReaderBuilder, StringRecord};
 
-use super::{Date, Event, level};
+use super::{
+    date::Date,
+    event::{Event, level},
+};
 use crate::{model::SkipCause, parse::sink::Sink};
 
 struct Columns {

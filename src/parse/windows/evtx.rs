@@ -4,10 +4,10 @@ use std::io::Cursor;
 
 use evtx::EvtxParser;
 
-use super::{Event, xml};
+use super::{event::Event, xml};
 use crate::{
     model::{SkipCause, counted},
-    parse::{Error, sink::Sink},
+    parse::{input::Error, sink::Sink},
 };
 
 pub fn is_evtx(head: &[u8]) -> bool {

@@ -2,7 +2,10 @@
 
 use serde_json::Value as Json;
 
-use super::{Date, Event, level};
+use super::{
+    date::Date,
+    event::{Event, level},
+};
 use crate::{model::SkipCause, parse::sink::Sink};
 
 pub fn is_export(head: &str) -> bool {

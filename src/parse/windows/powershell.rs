@@ -1,7 +1,10 @@
 //! Events as PowerShell prints them, in a table (wrapped or not) or as a list of properties.
 
-use super::{Date, Event, level, report};
-use crate::parse::{names::split_word, sink::Sink, transcript::Record};
+use super::{
+    date::Date,
+    event::{Event, level, report},
+};
+use crate::parse::{log::record::Record, names::split_word, sink::Sink};
 
 const TIMES: [&str; 3] = ["TimeCreated", "TimeGenerated", "TimeWritten"];
 const MESSAGES: [&str; 2] = ["Message", "ReplacementStrings"];

@@ -1,10 +1,13 @@
 //! Events as Event Viewer saves them to text, with the tabs or without.
 
-use super::{Date, Event, level, report};
+use super::{
+    date::Date,
+    event::{Event, level, report},
+};
 use crate::parse::{
+    log::record::{Record, is_fence},
     names::{offset_in, split_word},
     sink::Sink,
-    transcript::{Record, is_fence},
 };
 
 const QUOTES: [char; 3] = ['"', '“', '”'];

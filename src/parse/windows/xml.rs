@@ -6,7 +6,10 @@ use quick_xml::{
     events::{BytesStart, Event as Xml},
 };
 
-use super::{Date, Event, level};
+use super::{
+    date::Date,
+    event::{Event, level},
+};
 use crate::{model::SkipCause, parse::sink::Sink};
 
 pub fn is_export(head: &str) -> bool {

@@ -6,12 +6,13 @@
 //! any fault, so the library alone decides what is an error. A property test holds the two equal.
 
 mod block;
+mod general;
 mod lines;
 mod scalar;
 #[cfg(test)]
 mod tests;
 
-use serde_json::Value as Json;
+use general::parse;
 
 pub fn to_json(yaml: &[u8]) -> Result<Vec<u8>, String> {
     let yaml = std::str::from_utf8(yaml).map_or_else(|_| String::from_utf8_lossy(yaml), Into::into);
@@ -19,10 +20,4 @@ pub fn to_json(yaml: &[u8]) -> Result<Vec<u8>, String> {
         Some(json) => Ok(json),
         None => Ok(parse(&yaml)?.to_string().into_bytes()),
     }
-}
-
-fn parse(yaml: &str) -> Result<Json, String> {
-    // `y` and `no` are names more often than they are booleans.
-    let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false };
-    serde_saphyr::from_str_with_options(yaml, options).map_err(|error| error.to_string())
 }

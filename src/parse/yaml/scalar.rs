@@ -2,7 +2,7 @@
 
 use memchr::{memchr2, memchr2_iter, memchr3};
 
-use super::lines::Lines;
+use super::{general, lines::Lines};
 
 /// Writes a key, which is one line with its quotes if it has any.
 pub fn key(text: &str, json: &mut Vec<u8>) -> Option<()> {
@@ -97,7 +97,7 @@ fn typed(text: &str, json: &mut Vec<u8>) -> Option<()> {
         return Some(());
     }
     // The other spellings are many and rare, and mean the same on their own as in the document.
-    serde_json::to_writer(json, &super::parse(text).ok()?).ok()
+    serde_json::to_writer(json, &general::parse(text).ok()?).ok()
 }
 
 /// What a line break inside a scalar stands for.

@@ -1,4 +1,5 @@
 use fastrand::Rng;
+use serde_json::Value as Json;
 
 use super::*;
 
