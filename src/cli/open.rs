@@ -26,7 +26,9 @@ pub fn cluster(options: source::cluster::Options) -> Result<Source, Problem> {
 }
 
 pub fn paths(global: &Global, paths: &[PathBuf], follow: bool) -> Result<Source, Problem> {
-    source::bundle::open(paths, global.bundle.options(follow))
+    let mut source = source::bundle::open(paths, global.bundle.options(follow))?;
+    source.info.namespace = global.cluster.options().namespace;
+    Ok(source)
 }
 
 pub fn node(global: &Global) -> Result<Source, Problem> {

@@ -16,6 +16,8 @@ pub(super) struct Inspection<'a> {
     pub state: &'a State,
     pub now: Time,
     pub is_live: bool,
+    /// The namespace that `-n` names.
+    pub namespace: Option<&'a str>,
     scene: Scene<'a>,
     sightings: Vec<Sighting<'a>>,
     blamed: BTreeSet<ObjectRef>,
@@ -41,6 +43,7 @@ pub(super) struct Flaw {
     /// These replace the signature's.
     pub severity: Option<Severity>,
     pub confidence: Option<Confidence>,
+    pub scope: Option<Scope>,
     /// The names of the signature's fixes that don't suit this case.
     pub withheld_fixes: Vec<&'static str>,
 }
@@ -51,6 +54,7 @@ impl<'a> Inspection<'a> {
             state: scene.state,
             now: scene.now,
             is_live: scene.is_live,
+            namespace: scene.namespace,
             scene,
             sightings: Vec::new(),
             blamed: BTreeSet::new(),
@@ -82,6 +86,7 @@ impl<'a> Inspection<'a> {
         self.sightings.push(Sighting {
             severity,
             confidence: flaw.confidence.unwrap_or(signature.confidence),
+            scope: flaw.scope.unwrap_or(signature.scope),
             first: flaw.since,
             values: flaw.values.into_iter().filter_map(typed).collect(),
             evidence: flaw.evidence,

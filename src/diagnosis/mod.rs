@@ -12,6 +12,7 @@ mod late_starts;
 mod link;
 mod memo;
 mod mitigation;
+mod namespace_filter;
 mod own_pod;
 mod place;
 mod rank;
@@ -28,6 +29,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::model::{Finding, FindingState, Request, Skipped};
 pub use checks::used_values;
+use namespace_filter::NamespaceFilter;
 pub use scene::Scene;
 
 const MOST_REMEMBERED: usize = 200;
@@ -63,6 +65,8 @@ impl Diagnostician {
             sightings.iter().filter_map(|sighting| recovery::review_wanted(scene, sighting)),
         );
 
+        let filter = NamespaceFilter::new(scene);
+        filter.iter().for_each(|filter| filter.narrow_sightings(&mut sightings));
         let mut findings = group::group(scene, sightings);
         link::link(scene, &mut findings);
         let mut unknown = unrecognized::find(scene, &findings, &mut self.tails);
@@ -73,6 +77,10 @@ impl Diagnostician {
             link::link(scene, &mut findings);
         }
         link::name_inner_errors(scene, &mut findings);
+        if let Some(filter) = &filter {
+            filter.narrow(&mut findings);
+            limits.extend(filter.unknown_namespace());
+        }
         if !scene.is_rewound {
             self.recall(&mut findings);
         }

@@ -24,6 +24,8 @@ pub struct Scene<'a> {
     pub is_live: bool,
     /// Whether the source can reach its cluster.
     pub is_connected: bool,
+    /// The namespace that `-n` names.
+    pub namespace: Option<&'a str>,
 }
 
 impl Scene<'_> {

@@ -4,16 +4,8 @@ use super::Scene;
 use crate::model::*;
 
 /// Conditions that mean trouble when they are true. For the rest it is when they are not.
-const BAD_WHEN_TRUE: &[&str] = &[
-    "Pressure",
-    "Unavailable",
-    "Fail",
-    "Disruption",
-    "Deadlock",
-    "Readonly",
-    "Problem",
-    "Remaining",
-];
+const BAD_WHEN_TRUE: &[&str] =
+    &["Pressure", "Unavailable", "Fail", "Disruption", "Deadlock", "Readonly", "Problem"];
 
 pub(super) struct StatusLine<'a> {
     pub text: String,
@@ -61,7 +53,10 @@ fn is_troubled(object: &Object, condition: &Condition) -> bool {
     // A pod's readiness only repeats what its containers say.
     let is_an_echo = object.id.kind == Kind::Pod
         && !["PodScheduled", "DisruptionTarget"].contains(&&*condition.kind);
+    // Checks read these, and give them time to pass.
+    let has_a_check = object.id.kind == Kind::APIService || condition.is_remaining_content();
     !is_an_echo
+        && !has_a_check
         && condition.is_true() == BAD_WHEN_TRUE.iter().any(|word| condition.kind.contains(word))
 }
 

@@ -30,6 +30,7 @@ pub(super) struct Worker {
     observations: mpsc::Receiver<Observation>,
     has_ended: bool,
     kind: SourceKind,
+    namespace: Option<String>,
     is_live: bool,
     options: Options,
     intake: Intake,
@@ -66,6 +67,7 @@ impl Worker {
             observations: source.observations,
             has_ended: false,
             kind: source.info.kind,
+            namespace: source.info.namespace,
             is_live,
             options,
             intake: Intake::new(catalogue, logs, is_live),
@@ -176,6 +178,7 @@ impl Worker {
             is_rewound: cursor.is_some(),
             is_live: self.is_live,
             is_connected,
+            namespace: self.namespace.as_deref(),
         })
     }
 

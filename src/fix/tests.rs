@@ -122,7 +122,14 @@ fn mute_site(kind: SourceKind, state_dir: &std::path::Path) -> (Site, Arc<Mute>)
     let object =
         json!({ "metadata": { "name": "settings", "uid": "1" }, "data": { "gear": "low" } });
     let api = Arc::new(Mute { object: object.into(), writes: 0.into() });
-    (Site::new(&SourceInfo { kind, name: "mute".into() }, Some(api.clone()), state_dir), api)
+    (
+        Site::new(
+            &SourceInfo { kind, name: "mute".into(), namespace: None },
+            Some(api.clone()),
+            state_dir,
+        ),
+        api,
+    )
 }
 
 const SHIFT: &str =

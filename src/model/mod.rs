@@ -1,11 +1,15 @@
 //! Plain data that every other module shares. Nothing here does I/O.
 
+mod api_extension;
+mod autoscaler;
 mod built_in;
 mod change;
 mod common;
+mod disruption_budget;
 mod event;
 mod finding;
 mod fix;
+mod helm;
 mod kind;
 mod level;
 mod log;
@@ -28,11 +32,15 @@ mod unread;
 mod value;
 mod workload;
 
+pub use api_extension::*;
+pub use autoscaler::*;
 pub use change::*;
 pub use common::*;
+pub use disruption_budget::*;
 pub use event::*;
 pub use finding::*;
 pub use fix::*;
+pub use helm::*;
 pub use kind::*;
 pub use level::*;
 pub use log::*;

@@ -45,6 +45,10 @@ pub enum Body {
     Quota(Quota),
     ConfigMap(ConfigMap),
     Lease(Lease),
+    DisruptionBudget(Box<DisruptionBudget>),
+    Autoscaler(Box<Autoscaler>),
+    Webhooks(WebhookConfiguration),
+    ApiService(Box<ApiService>),
     /// Any other kind, Secrets among them: only its conditions are kept.
     Other(Other),
 }
@@ -91,6 +95,12 @@ impl Object {
             Kind::ResourceQuota => Body::Quota(read(json)?),
             Kind::ConfigMap => Body::ConfigMap(read(json)?),
             Kind::Lease => Body::Lease(read(json)?),
+            Kind::PodDisruptionBudget => Body::DisruptionBudget(read(json)?),
+            Kind::HorizontalPodAutoscaler => Body::Autoscaler(read(json)?),
+            Kind::MutatingWebhookConfiguration | Kind::ValidatingWebhookConfiguration => {
+                Body::Webhooks(read(json)?)
+            }
+            Kind::APIService => Body::ApiService(read(json)?),
             kind if kind.is_workload() => Body::Workload(read(json)?),
             _ => Body::Other(read(json)?),
         };
@@ -109,6 +119,10 @@ impl Object {
                 pod.spec.containers.share_with(&mut last.spec.containers);
                 pod.spec.tolerations.share_with(&mut last.spec.tolerations);
             });
+        }
+        // Helm's record of a release holds its values, passwords among them.
+        if self.config_map().is_some() && self.helm_revision().is_some() {
+            self.body = Body::ConfigMap(ConfigMap::default());
         }
         Self::clone(&self)
     }
@@ -148,6 +162,10 @@ impl Object {
         quota Quota Quota,
         config_map ConfigMap ConfigMap,
         lease Lease Lease,
+        disruption_budget DisruptionBudget DisruptionBudget,
+        autoscaler Autoscaler Autoscaler,
+        webhooks Webhooks WebhookConfiguration,
+        api_service ApiService ApiService,
     }
 
     pub fn conditions(&self) -> &[Condition] {
@@ -156,6 +174,9 @@ impl Object {
             Body::Node(node) => &node.status.conditions,
             Body::Workload(workload) => &workload.status.conditions,
             Body::Claim(claim) => &claim.status.conditions,
+            Body::DisruptionBudget(budget) => &budget.status.conditions,
+            Body::Autoscaler(autoscaler) => &autoscaler.status.conditions,
+            Body::ApiService(service) => &service.status.conditions,
             Body::Other(other) => &other.status.conditions,
             _ => &[],
         }
@@ -262,6 +283,11 @@ fn short_annotations<'de, D: serde::Deserializer<'de>>(
 impl Condition {
     pub fn is_true(&self) -> bool {
         self.status == "True"
+    }
+
+    /// Whether this is a deleted namespace's word on what is still in it.
+    pub fn is_remaining_content(&self) -> bool {
+        ["NamespaceContentRemaining", "NamespaceFinalizersRemaining"].contains(&&*self.kind)
     }
 }
 

@@ -17,6 +17,11 @@ api_struct! {
         pub suspend: bool,
         pub update_strategy: UpdateStrategy,
         pub strategy: Strategy,
+        /// This and the next three are a CronJob's.
+        pub schedule: String,
+        pub time_zone: Option<String>,
+        pub concurrency_policy: String,
+        pub starting_deadline_seconds: Option<i64>,
     }
 
     pub struct Strategy {
@@ -50,6 +55,8 @@ api_struct! {
         pub available_replicas: u32,
         /// The revision that a StatefulSet last rolled out in full.
         pub current_revision: String,
+        pub last_schedule_time: Option<Time>,
+        pub active: Option<Active>,
         pub conditions: Vec<Condition>,
     }
 
@@ -60,6 +67,23 @@ api_struct! {
     pub struct QuotaStatus {
         pub hard: Quantities,
         pub used: Quantities,
+    }
+}
+
+/// A Job counts its running pods, and a CronJob lists its running Jobs.
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+#[serde(untagged)]
+pub enum Active {
+    Pods(u32),
+    Jobs(Vec<Named>),
+}
+
+impl WorkloadStatus {
+    pub fn active_jobs(&self) -> &[Named] {
+        match &self.active {
+            Some(Active::Jobs(jobs)) => jobs,
+            _ => &[],
+        }
     }
 }
 

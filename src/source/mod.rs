@@ -29,6 +29,8 @@ pub struct SourceInfo {
     pub kind: SourceKind,
     /// For the header: the context, the host or the file's name.
     pub name: String,
+    /// The namespace that `-n` names. Only the findings that bear on it are shown.
+    pub namespace: Option<String>,
 }
 
 /// The engine's end of a running source. Dropping it stops the source.
@@ -53,7 +55,7 @@ impl Source {
         let (observation_sender, observations) = mpsc::channel(QUEUE_LENGTH);
         let (requests, request_receiver) = mpsc::unbounded_channel();
         let source = Source {
-            info: SourceInfo { kind, name: name.into() },
+            info: SourceInfo { kind, name: name.into(), namespace: None },
             observations,
             requests,
             api: None,

@@ -12,6 +12,7 @@ pub mod pty;
 pub mod server;
 
 mod all_clear;
+mod built_in_kinds;
 mod checks;
 mod console;
 mod diagnosis;

@@ -1,6 +1,9 @@
 //! Each check across objects, on its fault and on an innocent lookalike. Both are edits to the
 //! sound cluster in `checks/cluster.yaml`, whose head explains the cases' format.
 
+mod links;
+mod namespace_flag;
+
 use std::{collections::BTreeMap, fs};
 
 use serde::{Deserialize, de::DeserializeOwned};
@@ -22,6 +25,7 @@ const LISTED: &[&str] = &[
     "ConfigMap",
     "Secret",
     "ServiceAccount",
+    "Namespace",
 ];
 
 /// Objects by `Kind/namespace/name`, or edits to them.
@@ -47,7 +51,14 @@ fn edit(objects: &mut Objects, edits: &Objects) {
             objects.remove(id).unwrap();
             continue;
         };
-        let model = edits.get("like").map(|other| objects[other.as_str().unwrap()].clone());
+        let model = edits.get("like").map(|other| match other.as_str() {
+            Some(other) => objects[other].clone(),
+            None => {
+                let mut made = Objects::new();
+                edit(&mut made, &Objects::from_iter([(id.clone(), other.clone())]));
+                made[id].take()
+            }
+        });
         let object = objects.entry(id).or_insert(model.unwrap_or(json!({})));
         for (path, value) in edits.iter().filter(|(path, _)| *path != "like") {
             let field =
@@ -93,6 +104,13 @@ fn transcript(objects: &Objects, log: Option<&str>) -> String {
 fn cluster() -> Objects {
     let mut objects = Objects::new();
     edit(&mut objects, &read("cluster"));
+    objects
+}
+
+/// The sound cluster after these edits, written as YAML.
+fn cluster_with(edits: &str) -> Objects {
+    let mut objects = cluster();
+    edit(&mut objects, &serde_saphyr::from_str(edits).unwrap());
     objects
 }
 
@@ -155,6 +173,16 @@ fn storage() {
 #[test]
 fn infrastructure() {
     run("infrastructure");
+}
+
+#[test]
+fn controllers() {
+    run("controllers");
+}
+
+#[test]
+fn extensions() {
+    run("extensions");
 }
 
 #[test]

@@ -12,6 +12,7 @@ const LAST_LINES: u64 = 30;
 
 #[derive(Default)]
 pub struct Heard<'a> {
+    all: Vec<&'a Sighting<'a>>,
     /// Under their object, its workload, and their node if that is their scope.
     by_place: HashMap<ObjectRef, Vec<&'a Sighting<'a>>>,
     /// Failures to reach something, under each name and IP address in their lines.
@@ -54,6 +55,7 @@ impl<'a> Heard<'a> {
     pub fn new(state: &'a State, sightings: &'a [Sighting<'a>]) -> Self {
         let mut heard = Self::default();
         for sighting in sightings.iter().filter(|it| it.is_active() && !it.signature.noise) {
+            heard.all.push(sighting);
             let Subject { object, workload, node, .. } = &sighting.subject;
             let node = node.as_deref().filter(|_| sighting.scope == Scope::Node);
             let workload = workload.iter().filter(|&id| Some(id) != object.as_ref());
@@ -78,6 +80,10 @@ impl<'a> Heard<'a> {
             }
         }
         heard
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &'a Sighting<'a>> + use<'_, 'a> {
+        self.all.iter().copied()
     }
 
     pub fn about(&self, id: &ObjectRef) -> impl Iterator<Item = &'a Sighting<'a>> + use<'_, 'a> {

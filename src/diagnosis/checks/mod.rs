@@ -2,19 +2,26 @@
 
 mod addresses;
 mod amounts;
+mod api_services;
+mod autoscalers;
 mod budget;
 mod cgroup_driver;
 mod claims;
 mod commands;
 mod containers;
 mod control_plane;
+mod cron_jobs;
+mod cron_schedule;
 mod daemon_sets;
+mod disruption_budgets;
 mod environment;
 mod failed_calls;
 mod heard;
+mod helm_releases;
 mod ingresses;
 mod kube_proxy;
 mod lookalikes;
+mod namespaces;
 mod node_files;
 mod nodes;
 mod placement;
@@ -38,6 +45,7 @@ pub mod used_values;
 mod variables;
 mod volumes;
 mod waiting;
+mod webhooks;
 mod words;
 
 use super::{
@@ -45,6 +53,7 @@ use super::{
     sighting::Sighting,
 };
 use crate::model::Skipped;
+pub(super) use survey::is_in_play;
 use survey::{Member, Survey};
 
 /// `sightings` are what logs, events and statuses have shown. Returns the checks that were cut short.
@@ -69,6 +78,12 @@ pub(super) fn run(inspection: &mut Inspection, sightings: &[Sighting]) -> Vec<Sk
     probes::check(survey, inspection);
     rollouts::check(survey, inspection);
     terminating::check(survey, inspection);
+    namespaces::check(survey, inspection);
+    disruption_budgets::check(survey, inspection);
+    cron_jobs::check(survey, inspection);
+    autoscalers::check(survey, inspection);
+    api_services::check(survey, inspection);
+    webhooks::check(survey, [&fronts, &unselecting], inspection);
     services::check(survey, &fronts, inspection);
     services::check_unselecting(survey, &unselecting, inspection);
     daemon_sets::check(survey, &fronts, inspection);
@@ -80,7 +95,9 @@ pub(super) fn run(inspection: &mut Inspection, sightings: &[Sighting]) -> Vec<Sk
     policies::check(survey, &fronts, inspection);
     failed_calls::check(survey, &fronts, inspection);
     ingresses::check(survey, inspection);
-    // Last, as a full quota may be why an object that the others missed isn't there.
+    // Late, as a full quota may be why an object that the others missed isn't there.
     quotas::check(survey, inspection);
+    // A release is failing if any check has found fault with one of its objects.
+    helm_releases::check(survey, inspection);
     survey.budget.overruns()
 }

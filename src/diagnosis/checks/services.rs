@@ -170,7 +170,7 @@ pub fn is_ready(member: &Member) -> bool {
     member.object.pod_health() == Some(Health::Healthy)
 }
 
-fn wants_none(member: &Member) -> bool {
+pub fn wants_none(member: &Member) -> bool {
     member.object.workload().is_some_and(|it| it.spec.replicas == Some(0))
 }
 
@@ -189,16 +189,7 @@ fn scaled_to_zero(survey: &Survey, front: &Front, templates: &[Member]) -> Optio
     if is_idled {
         return None;
     }
-    // Events last about an hour, so one that is still there is news.
-    let scalings = survey.heard.events(&workload.id).filter(|event| {
-        let has_emptied =
-            event.message.starts_with("Scaled down") && event.message.contains(" to 0");
-        has_emptied || event.reason == "SuccessfulDelete"
-    });
-    let scaling = scalings.max_by_key(|event| event.last);
-    let mut parts = scaling.iter().flat_map(|event| event.message.split(' '));
-    let former = parts.find(|&word| word == "from").and(parts.next()).unwrap_or("1");
-
+    let (scaling, former) = last_scaling_to_zero(survey, workload);
     let mut evidence =
         vec![Evidence::about(&workload.id, "Replicas: 0 desired"), front.selector_line()];
     evidence.extend(scaling.map(|event| words::event(&workload.id, event)));
@@ -212,6 +203,23 @@ fn scaled_to_zero(survey: &Survey, front: &Front, templates: &[Member]) -> Optio
         confidence: (!front.complaints.is_empty()).then_some(Confidence::Confirmed),
         ..flaw
     })
+}
+
+/// The event of it, and how many replicas the workload had before.
+pub fn last_scaling_to_zero<'a>(
+    survey: &Survey<'a>,
+    workload: &Object,
+) -> (Option<&'a Event>, &'a str) {
+    // Events last about an hour, so one that is still there is news.
+    let scalings = survey.heard.events(&workload.id).filter(|event| {
+        let has_emptied =
+            event.message.starts_with("Scaled down") && event.message.contains(" to 0");
+        has_emptied || event.reason == "SuccessfulDelete"
+    });
+    let scaling = scalings.max_by_key(|event| event.last);
+    let mut parts = scaling.iter().flat_map(|event| event.message.split(' '));
+    let former = parts.find(|&word| word == "from").and(parts.next()).unwrap_or("1");
+    (scaling, former)
 }
 
 fn unready(survey: &Survey, front: &Front) -> Option<Flaw> {
@@ -234,18 +242,12 @@ fn unready(survey: &Survey, front: &Front) -> Option<Flaw> {
         return None;
     }
     let behind = distinct(behind.iter().copied());
-    let state = |member: &Member| {
-        let text = member.object.pod_columns().map_or("it has no ready pod".into(), |row| {
-            format!("{} {}/{} {}", member.object.id.name, row.ready, row.containers, row.status)
-        });
-        Evidence::about(&member.object.id, text)
-    };
     Some(Flaw {
         id: "service-no-ready-endpoints",
         object: Some(front.object.id.clone()),
         evidence: [front.selector_line()]
             .into_iter()
-            .chain(behind.iter().take(3).map(state))
+            .chain(behind.iter().take(3).map(|it| words::pod_row(it.object)))
             .collect(),
         affects: behind.iter().take(10).map(|it| survey.state.workload_of(&it.object.id)).collect(),
         ..Flaw::default()

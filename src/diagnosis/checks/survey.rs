@@ -202,6 +202,17 @@ impl<'a> Survey<'a> {
         self.is_live && self.seconds_since(since).is_some_and(|passed| passed < seconds)
     }
 
+    /// As `is_within`, but also in a bundle that has something newer than the object's last change.
+    pub fn is_known_within(
+        &self,
+        seconds: i64,
+        since: Option<Time>,
+        changed: Option<Time>,
+    ) -> bool {
+        let has_clock = self.is_live || changed.is_some_and(|changed| changed < self.now);
+        has_clock && self.seconds_since(since).is_some_and(|passed| passed < seconds)
+    }
+
     /// Whether so long is known to have passed.
     pub fn is_past(&self, seconds: i64, since: Option<Time>) -> bool {
         self.seconds_since(since).is_some_and(|passed| passed >= seconds)

@@ -2,13 +2,18 @@
 //! keeps only these, so a check that reads another must be added here.
 
 use super::{commands, environment, variables::Variable};
-use crate::secret::{is_secret_setting, range_of};
+use crate::{
+    model::{HELM_RELEASE_NAME, HELM_RELEASE_NAMESPACE},
+    secret::{is_secret_setting, range_of},
+};
 
 /// Of other annotations, only the key is looked at, and whether the value has changed.
 pub const ANNOTATIONS: &[&str] = &[
     "deployment.kubernetes.io/revision",
     "ingressclass.kubernetes.io/is-default-class",
     "storageclass.kubernetes.io/is-default-class",
+    HELM_RELEASE_NAME,
+    HELM_RELEASE_NAMESPACE,
 ];
 
 /// A smaller number is a count, unless its name says that it is a port.

@@ -40,6 +40,14 @@ pub fn are_alike(one: &str, other: &str) -> bool {
             || (long.len() - short.len() <= slips && strsim::osa_distance(short, long) <= slips))
 }
 
+/// `web-0 0/1 CrashLoopBackOff`
+pub fn pod_row(object: &Object) -> Evidence {
+    let text = object.pod_columns().map_or("it has no ready pod".into(), |row| {
+        format!("{} {}/{} {}", object.id.name, row.ready, row.containers, row.status)
+    });
+    Evidence::about(&object.id, text)
+}
+
 pub fn event(about: &ObjectRef, event: &Event) -> Evidence {
     let worded = || Evidence { time: event.last, ..Evidence::about(about, event.text()) };
     event.cited.clone().unwrap_or_else(worded)

@@ -14,7 +14,7 @@ pub struct Dependency {
 pub fn of(scene: Scene, finding: &Finding) -> Option<Dependency> {
     if !matches!(
         finding.effect,
-        Effect::Connection | Effect::Dns | Effect::Routing | Effect::Admission
+        Effect::Connection | Effect::Dns | Effect::Routing | Effect::Admission | Effect::Controller
     ) {
         return None;
     }

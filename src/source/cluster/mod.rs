@@ -12,6 +12,7 @@ mod failure;
 mod kubeconfig;
 mod link;
 mod logs;
+mod metadata;
 mod node;
 mod options;
 mod pacing;
@@ -40,6 +41,7 @@ use self::{
     catch_up::CatchUp,
     config::Target,
     connection::{Connection, Phase},
+    metadata::Wanted,
     resource::Resource,
     selection::Selection,
     sink::Sink,
@@ -104,6 +106,7 @@ pub fn open(options: Options) -> Result<Source, Problem> {
     let target = Target::load(&options)?;
     let (mut source, feed) = Source::channel(SourceKind::Cluster, &target.context);
     let connection = Arc::new(Connection::new(target, options.overrides.request_timeout));
+    source.info.namespace.clone_from(&options.namespace);
     source.api = Some(Arc::new(api::ClusterApi::new(connection.clone(), &options)));
     tokio::spawn(run(options, connection, feed));
     Ok(source)
@@ -133,6 +136,10 @@ async fn run(options: Options, connection: Arc<Connection>, feed: Feed) {
     }
     if !others.is_empty() {
         tasks.spawn(custom::Reader::new(&shared).run());
+        let releases = [Kind::Secret, Kind::ConfigMap].map(Wanted::HelmReleases);
+        for wanted in releases.into_iter().chain([Wanted::Leftovers(others)]) {
+            tasks.spawn(metadata::Poll::new(&shared, wanted).run());
+        }
     }
     tasks.spawn(logs::Reader::new(&shared).run(log_inputs));
     tasks.spawn(requests::serve(shared.clone(), feed.requests));

@@ -20,8 +20,11 @@ impl Console {
             look.badge(Role::Brand, "klaxon"),
             look.span(Role::Strong, format!(" {} ", text::clip_middle(&info.name, cells / 3))),
         ];
-        if info.kind == SourceKind::Cluster {
-            let namespace = view.status.namespace.as_deref().unwrap_or("all namespaces");
+        let namespace = match info.kind {
+            SourceKind::Cluster => view.status.namespace.as_deref().or(Some("all namespaces")),
+            _ => info.namespace.as_deref(),
+        };
+        if let Some(namespace) = namespace {
             left.push(
                 look.span(Role::Muted, format!("· {} ", text::clip(namespace, 14.max(cells / 6)))),
             );

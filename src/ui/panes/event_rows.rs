@@ -28,6 +28,8 @@ pub enum EventOrder {
 
 #[derive(Clone, Default)]
 pub struct EventQuery {
+    /// With `-n`, a bundle still holds the other namespaces' events.
+    pub namespace: Option<String>,
     pub interest: Interest,
     pub shows_all: bool,
     pub filter: String,
@@ -120,7 +122,14 @@ impl EventRows {
         let mut events: Vec<_> = own.collect();
         let is_selection = !events.is_empty();
         if !is_selection {
-            events = state.events().collect();
+            let is_shown = |event: &&Arc<Event>| {
+                let namespace = &event.namespace;
+                query
+                    .namespace
+                    .as_ref()
+                    .is_none_or(|only| namespace == only || namespace.is_empty())
+            };
+            events = state.events().filter(is_shown).collect();
         }
         let filter = Pattern::filter(&query.filter);
         events.retain(|event| {

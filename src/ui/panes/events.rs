@@ -73,8 +73,9 @@ impl EventsPane {
         // Matching may compile a pattern, so even a few events are not for the keyboard's thread.
         let size = if host.view.state.events().len() == 0 { 0 } else { usize::MAX };
         let is_new = self.list.update(&host.waker, size, || {
-            let (view, session, query) =
-                (host.view.clone(), host.session.clone(), self.query.clone());
+            let (view, session) = (host.view.clone(), host.session.clone());
+            let namespace = session.info().namespace.clone();
+            let query = EventQuery { namespace, ..self.query.clone() };
             let matched = self.matched.clone();
             move || {
                 let mut matched = matched.lock().unwrap_or_else(PoisonError::into_inner);

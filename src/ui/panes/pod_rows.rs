@@ -37,6 +37,8 @@ pub enum PodOrder {
 
 #[derive(Clone, Default)]
 pub struct PodQuery {
+    /// With `-n`, a bundle still holds the other namespaces' pods.
+    pub namespace: Option<String>,
     pub filter: String,
     pub grouping: Grouping,
     pub sorting: Sorting<PodOrder>,
@@ -156,7 +158,7 @@ impl PodRows {
         query: &PodQuery,
     ) -> Self {
         let alarms = findings.iter().enumerate().filter(|(_, finding)| finding.is_alarm()).rev();
-        let ranks =
+        let ranks: HashMap<_, _> =
             alarms.flat_map(|(rank, finding)| finding.pods().map(move |pod| (pod, rank))).collect();
         let mut departed: Vec<_> = state
             .departed()
@@ -168,8 +170,17 @@ impl PodRows {
         let mut pods: Vec<PodRow> = present.collect();
         let unknown = logged.into_iter().filter(|id| state.last_known(id).is_none());
         pods.extend(unknown.map(|id| PodRow::of_logs_alone(id, &ranks)));
+        // A cause may lie in another namespace, and pasted text may name none.
+        let is_shown = |pod: &PodRow| {
+            let id = &pod.object.id;
+            query.namespace.as_ref().is_none_or(|only| {
+                id.namespace == *only || id.namespace.is_empty() || ranks.contains_key(id)
+            })
+        };
+        pods.retain(is_shown);
         let total = pods.len();
-        pods.extend(departed.into_iter().filter_map(|pod| PodRow::new(pod, true, &ranks)));
+        let departed = departed.into_iter().filter_map(|pod| PodRow::new(pod, true, &ranks));
+        pods.extend(departed.filter(is_shown));
 
         let filter = Filter::new(&query.filter);
         pods.retain(|pod| {

@@ -67,7 +67,8 @@ impl PodsPane {
     pub fn update(&mut self, host: &Host, hides_findings: bool) -> bool {
         let size = host.view.coverage.pods.max(self.rows());
         let is_new = self.list.update(&host.waker, size, || {
-            let (view, query) = (host.view.clone(), self.query.clone());
+            let namespace = host.session.info().namespace.clone();
+            let (view, query) = (host.view.clone(), PodQuery { namespace, ..self.query.clone() });
             let logs = (host.session.info().kind != SourceKind::Cluster)
                 .then(|| host.session.logs().clone());
             move || {

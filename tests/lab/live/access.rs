@@ -49,7 +49,9 @@ fn the_documented_role_is_enough(lab: &Lab) {
     let role = page.split("```yaml").nth(1).unwrap().split("```").next().unwrap();
     let rules = role.split_once("rules:").unwrap().1;
     let scan = Scan::run(&home_with(&lab.restricted_user("reader", None, rules)), &[]);
-    let is_optional = |source: &str| source.starts_with("secret/") || source.starts_with("node/");
+    let is_optional = |source: &str| {
+        ["secret/", "node/", "Helm releases"].iter().any(|it| source.starts_with(it))
+    };
     let denied = scan.coverage.skipped.iter().filter(|entry| entry.reason.contains("forbidden"));
     let denied: Vec<_> = denied.filter(|entry| !is_optional(&entry.source)).collect();
     assert!(denied.is_empty() && scan.cites(CRASH_LINE), "{denied:#?}");

@@ -1,6 +1,6 @@
 # A sound cluster, oddities included. The other files are lists of cases, each with
 #   fault      edits to this cluster: by object, then by dotted path. `like` copies another
-#              object first, and `null` deletes one
+#              object first, or applies other edits, and `null` deletes one
 #   finds      the first finding after that, as severity, role and key
 #   cites      text in its evidence
 #   lookalike  further edits, after which that finding must be gone
@@ -17,6 +17,7 @@ Node//worker:
 Lease/kube-system/kube-scheduler: {spec.renewTime: "2026-04-02T11:59:59Z"}
 Lease/kube-system/kube-controller-manager: {like: Lease/kube-system/kube-scheduler}
 
+Namespace//shop: {}
 Pod/shop/client:
   metadata.creationTimestamp: "2026-04-02T09:00:00Z"
   spec: {nodeName: worker, containers: [{name: app, image: "example.test/app:1"}]}

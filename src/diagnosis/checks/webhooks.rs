@@ -1,0 +1,201 @@
+//! An admission webhook whose Service is missing or has nothing behind it.
+
+use super::{
+    Flaw, Inspection, Sighting, Survey,
+    services::{self, Front},
+    survey::distinct,
+    words,
+};
+use crate::model::*;
+
+/// An installer creates the configuration, the Service and the pods one after another.
+const INSTALLING_SECONDS: i64 = 15;
+const STARTING_SECONDS: i64 = 60;
+
+enum Fault<'a> {
+    NoService,
+    NoPort,
+    ScaledToZero(&'a Front<'a>, &'a Object),
+    NoEndpoints(&'a Front<'a>),
+}
+
+/// One webhook, and the requests that it was seen to fail.
+struct Hook<'a> {
+    configuration: &'a Object,
+    webhook: &'a Webhook,
+    service: &'a ServiceReference,
+    failures: Vec<&'a Sighting<'a>>,
+}
+
+/// `fronts` holds every Service that can have endpoints.
+pub(super) fn check(survey: &Survey, fronts: [&[Front]; 2], inspection: &mut Inspection) {
+    let kinds = [Kind::MutatingWebhookConfiguration, Kind::ValidatingWebhookConfiguration];
+    for configuration in kinds.into_iter().flat_map(|kind| survey.state.of_kind(kind)) {
+        let stored = configuration.webhooks().filter(|_| configuration.detail == Detail::Whole);
+        for webhook in stored.into_iter().flat_map(|it| &it.webhooks) {
+            // Whether a URL answers can't be told from objects.
+            let Some(service) = &webhook.client_config.service else { continue };
+            if !is_called(survey, webhook, service, inspection.namespace) {
+                continue;
+            }
+            if inspection.namespace.is_some_and(|watched| watched != service.namespace) {
+                inspection.want(Request::Object(service.id()));
+                inspection
+                    .want(Request::Object(service.id().sibling(Kind::Endpoints, &service.name)));
+            }
+            let Some(fault) = fault(survey, service, fronts) else { continue };
+            // A webhook that denies a request has answered it, and such a message has a narrower scope.
+            let names_it = |it: &&Sighting| {
+                it.signature.scope == Scope::Cluster
+                    && it.values.get("webhook").is_some_and(|name| name.text == webhook.name)
+            };
+            let failures = survey.heard.all().filter(names_it).collect();
+            let hook = Hook { configuration, webhook, service, failures };
+            if !hook.failures.is_empty() || !hook.is_starting(survey, &fault) {
+                inspection.report(hook.flaw(survey, fault));
+            }
+        }
+    }
+}
+
+/// Whether any request, or with `-n` any in that namespace, can reach it.
+fn is_called(
+    survey: &Survey,
+    webhook: &Webhook,
+    service: &ServiceReference,
+    only: Option<&str>,
+) -> bool {
+    let state = survey.state;
+    if let Some(name) = only.filter(|&name| name != service.namespace) {
+        let namespace = state.get(&ObjectRef::new(Kind::Namespace, "", name));
+        return webhook.covers_namespace(name, namespace.map(|it| &**it));
+    }
+    let covers = |namespace: &Object| webhook.covers_namespace(&namespace.id.name, Some(namespace));
+    webhook.rules.iter().any(WebhookRule::is_cluster_scoped)
+        || state.of_kind(Kind::Namespace).any(|it| covers(it))
+        || (!webhook.rules.is_empty() && !state.is_listed(Kind::Namespace, ""))
+}
+
+fn fault<'a>(
+    survey: &Survey,
+    reference: &ServiceReference,
+    fronts: [&'a [Front<'a>]; 2],
+) -> Option<Fault<'a>> {
+    let id = reference.id();
+    if survey.state.is_absent(&id) {
+        return Some(Fault::NoService);
+    }
+    // Each list is in the order of the state, which is that of the ids.
+    let front = fronts.into_iter().find_map(|fronts| {
+        fronts.get(fronts.binary_search_by(|front| front.object.id.cmp(&id)).ok()?)
+    })?;
+    let ports = &front.spec.ports;
+    if !ports.is_empty() && ports.iter().all(|it| it.port != reference.port()) {
+        return Some(Fault::NoPort);
+    }
+    let is_empty = match front.endpoints {
+        Some(addresses) => addresses.ready == 0,
+        None => {
+            let by_pods = !front.spec.selector.is_empty()
+                && survey.state.is_listed(Kind::Pod, &id.namespace)
+                && !(front.pods.is_empty() && front.templates.is_empty());
+            (by_pods || survey.state.is_listed(Kind::EndpointSlice, &id.namespace))
+                && !front.pods.iter().any(services::is_ready)
+        }
+    };
+    is_empty.then(|| match &front.templates[..] {
+        [first, ..]
+            if front.pods.is_empty() && front.templates.iter().all(services::wants_none) =>
+        {
+            Fault::ScaledToZero(front, first.object)
+        }
+        _ => Fault::NoEndpoints(front),
+    })
+}
+
+impl Hook<'_> {
+    fn is_starting(&self, survey: &Survey, fault: &Fault) -> bool {
+        let is_new = |pod: &Object| {
+            pod.pod_health() != Some(Health::Broken)
+                && survey.is_within(STARTING_SECONDS, pod.meta.creation_timestamp)
+        };
+        survey.is_within(INSTALLING_SECONDS, self.configuration.meta.creation_timestamp)
+            || matches!(fault, Fault::NoEndpoints(front) if front.pods.iter().any(|it| is_new(it.object)))
+    }
+
+    /// Whether it is sure to stand in someone's way. What an uninstall left behind may guard only
+    /// kinds that are gone, and a selector or a condition may match nothing.
+    fn blocks_requests(&self, survey: &Survey) -> bool {
+        let Webhook { rules, object_selector, match_conditions, .. } = self.webhook;
+        let covers = |kind: Kind| rules.iter().any(|rule| rule.covers_group(kind.group()));
+        let is_selected =
+            |it: &Object| covers(it.id.kind) && object_selector.matches(&it.meta.labels);
+        let takes_any = object_selector.matches(&Labels::new())
+            && Kind::BUILT_IN.iter().any(|&kind| covers(kind));
+        !self.failures.is_empty()
+            || (match_conditions.is_empty()
+                && (takes_any || survey.state.objects().any(|it| is_selected(it))))
+    }
+
+    fn flaw(&self, survey: &Survey, fault: Fault) -> Flaw {
+        let (service, fails_open) = (self.service.id(), self.webhook.fails_open());
+        let mut flaw = Flaw {
+            object: Some(self.configuration.id.clone()),
+            // The signatures' messages could come from anywhere. This one's reach is known.
+            scope: Some(Scope::Workload),
+            values: vec![
+                ("webhook", self.webhook.name.clone()),
+                // By this a fault of the Service's pods is linked as the cause.
+                ("host", format!("{}.{}.svc", service.name, service.namespace)),
+            ],
+            evidence: vec![Evidence::about(&self.configuration.id, self.summary())],
+            affects: self.failures.iter().filter_map(|it| it.subject.workload.clone()).collect(),
+            since: self.failures.iter().filter_map(|it| it.first).min(),
+            severity: (fails_open || !self.blocks_requests(survey)).then_some(Severity::Warning),
+            withheld_fixes: vec!["restart-webhook"],
+            ..Flaw::default()
+        };
+        let (id, lines) = match fault {
+            Fault::NoService => {
+                ("webhook-service-missing", vec![Evidence::about(&service, "it does not exist")])
+            }
+            Fault::NoPort => {
+                let text = format!("it has no port {}", self.service.port());
+                ("webhook-call-failed", vec![Evidence::about(&service, text)])
+            }
+            Fault::NoEndpoints(front) => {
+                let pods = distinct(front.pods.iter().copied());
+                let rows = pods.iter().take(3).map(|pod| words::pod_row(pod.object));
+                ("webhook-no-endpoints", [front.selector_line()].into_iter().chain(rows).collect())
+            }
+            Fault::ScaledToZero(front, workload) => {
+                if !fails_open {
+                    let (scaling, former) = services::last_scaling_to_zero(survey, workload);
+                    flaw.object = Some(workload.id.clone());
+                    flaw.since = scaling.and_then(|event| event.last).or(flaw.since);
+                    flaw.values.push(("former", former.into()));
+                    flaw.affects.extend([self.configuration.id.clone(), service]);
+                }
+                let replicas = Evidence::about(&workload.id, "Replicas: 0 desired");
+                ("webhook-scaled-to-zero", vec![replicas, front.selector_line()])
+            }
+        };
+        flaw.evidence.extend(lines);
+        flaw.evidence.extend(self.failures.first().and_then(|it| it.evidence.first()).cloned());
+        Flaw { id: if fails_open { "webhook-failing-open" } else { id }, ..flaw }
+    }
+
+    fn summary(&self) -> String {
+        let Webhook { name, rules, .. } = self.webhook;
+        let rule =
+            |it: &WebhookRule| format!("{} {}", it.operations.join(","), it.resources.join(","));
+        format!(
+            "{name}: Service: {}/{}:{}   Failure policy: {}   Rules: {}",
+            self.service.namespace,
+            self.service.name,
+            self.service.port(),
+            if self.webhook.fails_open() { "Ignore" } else { "Fail" },
+            words::or_none(rules.iter().map(rule), "; "),
+        )
+    }
+}

@@ -1,0 +1,170 @@
+//! With `-n`, keeps the findings that bear on that namespace: those in it, those on a
+//! cluster-scoped object that it depends on, and their causes.
+
+use std::collections::{HashMap, HashSet};
+
+use super::{Scene, checks::is_in_play, sighting::Sighting};
+use crate::{model::*, timeline::State};
+
+pub(super) struct NamespaceFilter<'a> {
+    name: &'a str,
+    scene: Scene<'a>,
+    /// The nodes that run its pods. `None` if any node may matter: a pod has none yet, or its
+    /// pods' nodes are not known.
+    nodes: Option<HashSet<&'a str>>,
+}
+
+impl<'a> NamespaceFilter<'a> {
+    pub fn new(scene: Scene<'a>) -> Option<Self> {
+        let (name, state) = (scene.namespace?, scene.state);
+        let pods = state.in_namespace(Kind::Pod, name).filter(|pod| {
+            // A pod that can't stop depends on its node as much as one that runs.
+            is_in_play(pod) || pod.meta.deletion_timestamp.is_some()
+        });
+        let nodes: HashSet<_> = pods.filter_map(|it| Some(&*it.pod()?.spec.node_name)).collect();
+        let is_known =
+            !nodes.contains("") && (!nodes.is_empty() || state.is_listed(Kind::Pod, name));
+        Some(Self { name, scene, nodes: is_known.then_some(nodes) })
+    }
+
+    /// A cluster-wide signature makes one finding of all its sightings. If some are in the
+    /// namespace, that finding must not speak of the others.
+    pub fn narrow_sightings(&self, sightings: &mut Vec<Sighting>) {
+        let is_inside = |it: &Sighting| {
+            it.subject.object.as_ref().is_some_and(|object| object.namespace == self.name)
+        };
+        let is_elsewhere = |it: &Sighting| {
+            it.log().is_none() && it.subject.object.as_ref().is_some_and(|id| !self.is_near(id))
+        };
+        let wide = sightings.iter().filter(|it| it.signature.scope == Scope::Cluster);
+        let inside: HashSet<_> =
+            wide.filter(|it| is_inside(it)).map(|it| it.signature.id.clone()).collect();
+        sightings.retain(|it| !(inside.contains(&it.signature.id) && is_elsewhere(it)));
+    }
+
+    pub fn narrow(&self, findings: &mut Vec<Finding>) {
+        let own: Vec<&Finding> = findings.iter().filter(|it| self.concerns(it)).collect();
+        let is_named = |finding: &&Finding| {
+            let object = finding.subject.object.as_ref();
+            object.is_some_and(|id| id.is_cluster_scoped() && own.iter().any(|it| names(it, id)))
+        };
+        let mut unvisited: Vec<_> = findings.iter().filter(is_named).chain(own.clone()).collect();
+        let by_key: HashMap<_, _> = findings.iter().map(|it| (&it.key, it)).collect();
+        let mut shown = HashSet::new();
+        while let Some(finding) = unvisited.pop() {
+            if shown.insert(finding.key.clone()) {
+                unvisited.extend(finding.explained_by.iter().filter_map(|it| by_key.get(&it.key)));
+            }
+        }
+        findings.retain(|finding| shown.contains(&finding.key));
+    }
+
+    /// A mistyped name must not pass for a healthy namespace. A cluster says this itself.
+    pub fn unknown_namespace(&self) -> Option<Skipped> {
+        if self.scene.is_live {
+            return None;
+        }
+        let (state, logs) = (self.scene.state, self.scene.logs.streams());
+        let objects =
+            state.objects().map(|it| &it.id).chain(logs.iter().filter_map(|it| it.stream.pod()));
+        let names =
+            objects.map(|id| if id.kind == Kind::Namespace { &id.name } else { &id.namespace });
+        let names = names.chain(state.events().map(|event| &event.namespace));
+        let mut names = names.filter(|name| !name.is_empty()).peekable();
+        (names.peek().is_some() && names.all(|name| name != self.name)).then(|| {
+            let source = ObjectRef::new(Kind::Namespace, "", self.name).to_string();
+            Skipped::new(source, SkipCause::NoMatch, "the files hold nothing of this namespace")
+        })
+    }
+
+    fn concerns(&self, finding: &Finding) -> bool {
+        // Every namespace needs the control plane and DNS. `Critical` is kept for trusted evidence.
+        let is_cluster_down =
+            finding.scope != Scope::Node && finding.severity == Severity::Critical;
+        is_cluster_down
+            || finding.objects.is_empty()
+            || finding.objects.iter().any(|id| self.is_near(id))
+    }
+
+    /// Whether the object is in the namespace, or is one that the namespace depends on.
+    fn is_near(&self, id: &ObjectRef) -> bool {
+        if !id.is_cluster_scoped() {
+            // Pasted text that names no namespace may be from this one.
+            return id.namespace == self.name || id.namespace.is_empty();
+        }
+        let state = self.scene.state;
+        let object = state.get(id);
+        let any = |kind, uses: &dyn Fn(&Object) -> bool| {
+            state.in_namespace(kind, self.name).any(|it| uses(it))
+        };
+        let claims = |uses: &dyn Fn(&ClaimSpec) -> bool| {
+            any(Kind::PersistentVolumeClaim, &|it| {
+                it.claim().is_some_and(|claim| uses(&claim.spec))
+            })
+        };
+        match id.kind {
+            Kind::Namespace => id.name == self.name,
+            Kind::Node => self.nodes.as_ref().is_none_or(|nodes| nodes.contains(&*id.name)),
+            Kind::PersistentVolume => {
+                let claim = object.and_then(|it| it.volume()?.spec.claim_ref.as_ref());
+                claim.is_some_and(|it| it.namespace == self.name)
+                    || claims(&|it| it.volume_name == id.name)
+            }
+            Kind::StorageClass => claims(&|it| it.storage_class_name.as_ref() == Some(&id.name)),
+            Kind::IngressClass => any(Kind::Ingress, &|it| {
+                it.ingress().is_some_and(|ingress| ingress.spec.ingress_class_name == id.name)
+            }),
+            Kind::MutatingWebhookConfiguration | Kind::ValidatingWebhookConfiguration => {
+                let webhooks =
+                    object.and_then(|it| it.webhooks()).into_iter().flat_map(|it| &it.webhooks);
+                webhooks.into_iter().any(|webhook| {
+                    self.serves(&webhook.client_config.service)
+                        || webhook.covers_namespace(self.name, self.object())
+                })
+            }
+            Kind::APIService => {
+                let group = id.name.split_once('.').map_or("", |(_, group)| group);
+                // The namespace controller finishes no deletion until it can list every API.
+                self.object().is_some_and(|it| it.meta.deletion_timestamp.is_some())
+                    || object
+                        .and_then(|it| it.api_service())
+                        .is_some_and(|it| self.serves(&it.spec.service))
+                    || any(Kind::HorizontalPodAutoscaler, &|it| {
+                        it.autoscaler().is_some_and(|autoscaler| autoscaler.reads_from(group))
+                    })
+            }
+            _ => owns_something_in(state, id, self.name),
+        }
+    }
+
+    fn object(&self) -> Option<&'a Object> {
+        self.scene.state.get(&ObjectRef::new(Kind::Namespace, "", self.name)).map(|it| &**it)
+    }
+
+    fn serves(&self, service: &Option<ServiceReference>) -> bool {
+        service.as_ref().is_some_and(|it| it.namespace == self.name)
+    }
+}
+
+fn owns_something_in(state: &State, id: &ObjectRef, namespace: &str) -> bool {
+    let is_it = |owner: &Owner| {
+        owner.name == id.name && Kind::from_api(&owner.api_version, &owner.kind) == Some(id.kind)
+    };
+    state
+        .objects()
+        .any(|it| it.id.namespace == namespace && it.meta.owner_references.iter().any(is_it))
+}
+
+/// Whether a line of the evidence gives the object's kind and name, as a controller's message
+/// does for an issuer or a secret store that is not ready.
+fn names(finding: &Finding, id: &ObjectRef) -> bool {
+    // The scheduler's and the kubelet's messages name nodes in passing.
+    !id.kind.is_built_in()
+        && finding.evidence.iter().any(|line| {
+            let words = || line.text.split(|c: char| !c.is_alphanumeric() && !"-.".contains(c));
+            words().any(|word| word.trim_end_matches('.') == id.name)
+                && words().any(|word| {
+                    word.split('.').next().is_some_and(|it| it.eq_ignore_ascii_case(id.kind.name()))
+                })
+        })
+}
