@@ -30,6 +30,16 @@ impl Level {
         found.map(|&(level, _)| level)
     }
 
+    /// A journal's `PRIORITY`. Whatever a service prints has 6, so only a worse one says anything.
+    pub fn from_priority(priority: &str) -> Option<Level> {
+        match priority {
+            "0" | "1" | "2" => Some(Level::Fatal),
+            "3" => Some(Level::Error),
+            "4" => Some(Level::Warning),
+            _ => None,
+        }
+    }
+
     /// Reads a klog header, a `level` field, or a marker such as `[ERROR]`, `WARN` or `panic:`.
     pub fn of(text: &str) -> Option<Level> {
         let bytes = text.as_bytes();

@@ -1,10 +1,13 @@
 //! Bytes to observations. The encoding and the format are told from the content.
 
+mod binary;
+mod binary_journal;
 mod buffer;
 mod certificate;
 mod describe;
 mod dump;
 mod encoding;
+mod exports;
 mod input;
 mod log;
 mod names;
@@ -25,6 +28,7 @@ use std::{io::Read, ops::ControlFlow};
 
 use buffer::{Buffer, MAX_LINE_BYTES};
 pub use certificate::{embedded_expiry, pem_expiry};
+use encoding_rs::{Encoding, UTF_8};
 pub use input::{Error, Input, Settings};
 pub use log::JournalRecord;
 pub use pretty::{Pretty, pretty};
@@ -40,7 +44,9 @@ pub fn read(
 ) -> Result<(), Error> {
     let mut buffer = as_text(Buffer::new(reader, input.first_number, input.follow), &mut input)?;
     let mut sink = Sink::new(&input, emit);
-    if input.is_container_log() || !windows::read(&mut buffer, &mut sink)? {
+    if binary_journal::is_journal(buffer.ahead()) {
+        binary_journal::read(&mut buffer, &mut sink)?;
+    } else if input.is_container_log() || !windows::read(&mut buffer, &mut sink)? {
         read_text(&mut buffer, &mut sink);
     }
     if let Some(first) = buffer.cut_lines.first() {
@@ -53,15 +59,15 @@ pub fn read(
     buffer.failure.map_or(Ok(()), |error| Err(error.into()))
 }
 
-/// Undoes UTF-16 or the encoding that the user named. Others are guessed block by block.
+/// Undoes the encoding that the user or a byte order mark names. Others are detected block by block.
 fn as_text<'a>(mut buffer: Buffer<'a>, input: &mut Input) -> Result<Buffer<'a>, Error> {
     let head = buffer.look_ahead(LogBlock::TARGET_BYTES);
-    if windows::is_evtx(head) {
+    if windows::is_evtx(head) || binary_journal::is_journal(head) {
         return Ok(buffer);
     }
-    let encoding = input.settings.encoding.or_else(|| encoding::utf16(head));
-    if let Some(encoding) = encoding.filter(|encoding| *encoding != encoding_rs::UTF_8) {
-        buffer = buffer.through(|reader| encoding::Transcoder::new(reader, encoding));
+    let marked = Encoding::for_bom(head).map(|(encoding, _)| encoding);
+    if let Some(encoding) = input.settings.encoding.or(marked.filter(|it| *it != UTF_8)) {
+        buffer = buffer.through(|reader| encoding::decoder(reader, encoding));
         input.path = None;
     }
     if buffer.look_ahead(LogBlock::TARGET_BYTES / 2).starts_with("\u{feff}".as_bytes()) {
@@ -70,7 +76,7 @@ fn as_text<'a>(mut buffer: Buffer<'a>, input: &mut Input) -> Result<Buffer<'a>, 
     if buffer.ended() && buffer.ahead().trim_ascii().is_empty() {
         return Err(buffer.failure.map_or(Error::Empty, Error::Io));
     }
-    if !input.is_container_log() && encoding::is_binary(buffer.ahead()) {
+    if !input.is_container_log() && binary::is_binary(buffer.ahead()) {
         return Err(Error::Binary);
     }
     Ok(buffer)
@@ -79,6 +85,14 @@ fn as_text<'a>(mut buffer: Buffer<'a>, input: &mut Input) -> Result<Buffer<'a>, 
 /// Reads documents and a dump's logs for as long as they come, and then the rest as lines.
 fn read_text(buffer: &mut Buffer, sink: &mut Sink) {
     let is_log = sink.input.is_container_log();
+    if is_log && binary::is_binary(buffer.ahead()) && !log::is_runtime_file(buffer.ahead()) {
+        let reason = "it looks like binary data; if it is UTF-16, name that with --encoding";
+        sink.skipped(SkipCause::Unsupported, reason.into());
+    }
+    if !is_log && exports::read(buffer, sink) && (sink.stopped() || buffer.look_ahead(1).is_empty())
+    {
+        return;
+    }
     let mut dump = dump::Dump::default();
     loop {
         if sink.stopped() {

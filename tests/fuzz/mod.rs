@@ -24,6 +24,10 @@ const SEEDS: &[&str] = &[
     "<Event><System><Provider Name='a'/><TimeCreated SystemTime='2025-03-14T13:05:00Z'/></System><EventData><Data>&amp;</Data></EventData></Event>",
     "$ kubectl get secret a -o yaml\napiVersion: v1\ndata:\n  a: YQ==\nkind: Secret\nmetadata:\n  name: a\n{\"data\":{\"a\":\"b\"},\"kind\":\"Secret\"}\n",
     "version = 2\n[plugins.\"io.containerd.grpc.v1.cri\".containerd.runtimes.runc]\nSystemdCgroup = true\ncgroupDriver: systemd\nnameserver ::1\nca Mar 04, 2025 05:06 UTC 1d\n",
+    r#"{"data":{"resultType":"streams","result":[{"stream":{"pod":"a-0"},"values":[["1767323045000000000","{\"log\":\"é\",\"stream\":\"stdout\"}"]]}]}}"#,
+    r#"[{"jsonPayload":{"message":"a"},"resource":{"labels":{"pod_name":"a-0"}},"timestamp":"2026-01-02T03:04:05Z"},[{"field":"@message","value":"b"}]]"#,
+    "@timestamp,labels,jsonPayload.a.b,message\n\"Jan 2, 2026 @ 03:04:05.000\",\"{pod=\"\"a-0\"\"}\",c,\"d\né\"\n",
+    "Common labels: {\"pod\":\"a-0\"}\n1767323045000\t2026-01-02T03:04:05Z\ta\n2026-01-02T03:04:05Z {b=\"é\\\"\"} c\nk.containers.a-0_b_c-d.log: [1767323045.5, {\"log\":\"e\"}]\n",
 ];
 
 const INSERTIONS: &[&str] = &[

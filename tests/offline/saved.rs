@@ -39,12 +39,13 @@ fn every_way_of_saving_gives_the_same_findings() {
         clean.iter().any(|it| it.starts_with("coredns-loop@")) && clean.len() >= 4,
         "{clean:#?}"
     );
-    let variants: [(&str, Vec<u8>); 16] = [
+    let variants: [(&str, Vec<u8>); 17] = [
         ("CRLF", SESSION.replace('\n', "\r\n").into()),
         ("CR", SESSION.replace('\n', "\r").into()),
         ("BOM", format!("\u{feff}{SESSION}").into()),
         ("UTF-16LE", utf16(&format!("\u{feff}{SESSION}"), u16::to_le_bytes)),
-        ("UTF-16BE without a mark", utf16(SESSION, u16::to_be_bytes)),
+        ("UTF-16BE", utf16(&format!("\u{feff}{SESSION}"), u16::to_be_bytes)),
+        ("a stray byte", [&b"caf\xe9 \xff\n"[..], &each_line(curly)[..]].concat()),
         ("GBK", encoding_rs::GBK.encode(SESSION).0.into()),
         ("lost spacing", each_line(|line| line.split_whitespace().collect::<Vec<_>>().join(" "))),
         ("indented", each_line(|line| format!("    {line}"))),
@@ -81,4 +82,14 @@ fn a_guessed_time_is_marked_until_the_zone_is_given() {
     };
     assert_eq!(evidence(&[]), (Some("2025-03-04T13:06:07Z".into()), true));
     assert_eq!(evidence(&["--timezone", "+08:00"]), (Some("2025-03-04T05:06:07Z".into()), false));
+}
+
+#[test]
+fn utf16_without_a_byte_order_mark_must_be_named() {
+    let home = Home::new();
+    home.write("pasted.txt", utf16(SESSION, u16::to_be_bytes));
+    let ran = home.run(&["scan", "pasted.txt"]);
+    assert!(ran.code == Some(2) && ran.stderr.contains("--encoding"), "{ran:?}");
+    let named = Scan::of(&home, &["pasted.txt", "--encoding", "utf-16be"]);
+    assert_eq!(named.findings.len(), findings(SESSION.as_bytes()).len());
 }

@@ -105,13 +105,7 @@ struct Entry {
 pub fn json_entry(record: &[u8], number: u64) -> Option<Line> {
     memchr::memmem::find(record, b"\"__REALTIME_TIMESTAMP\"")?;
     let entry: Entry = serde_json::from_slice(record).ok()?;
-    // Whatever a service prints has priority 6, so only a worse one says anything.
-    let level = match entry.priority.map(Field::text).as_deref() {
-        Some("0" | "1" | "2") => Some(Level::Fatal),
-        Some("3") => Some(Level::Error),
-        Some("4") => Some(Level::Warning),
-        _ => None,
-    };
+    let level = entry.priority.and_then(|priority| Level::from_priority(&priority.text()));
     let left_out = || "(journalctl left this message out; --all includes it)".to_owned();
     Some(Line {
         number,

@@ -135,7 +135,7 @@ impl Log {
     }
 
     fn rewrite(&mut self, chunk: &Chunk, sink: &mut Sink) {
-        self.unwrapper.encoding = encoding::guess(&chunk.bytes);
+        self.unwrapper.encoding = encoding::detect(&chunk.bytes);
         let mut by_origin = BTreeMap::<Option<Origin>, Vec<Line>>::new();
         for (record, number) in records(&chunk.bytes).zip(chunk.first_number..) {
             if let Some((origin, line)) = self.unwrapper.push(record, number) {

@@ -1,7 +1,5 @@
 //! Takes lines out of whatever carried them, one record at a time.
 
-use std::borrow::Cow;
-
 use encoding_rs::{Encoding, UTF_8};
 
 use super::{
@@ -12,7 +10,7 @@ use super::{
 };
 use crate::{
     model::{Line, Origin, without_colour},
-    parse::{buffer::MAX_LINE_BYTES, time::Stamp},
+    parse::{buffer::MAX_LINE_BYTES, encoding, time::Stamp},
 };
 
 struct Unfinished {
@@ -53,7 +51,7 @@ impl Unwrapper {
         if let Some(piece) = cri::piece(record).or_else(|| docker::piece(record)) {
             return self.join(piece, number).map(|line| (None, line));
         }
-        let written = self.encoding.decode_without_bom_handling(record).0;
+        let written = encoding::decode_line(record, self.encoding);
         let text = without_colour(&written);
         let bare_line = || match self.format.line(&text, number) {
             line if self.keeps_colour && line.text == text => {
@@ -107,10 +105,7 @@ impl Unwrapper {
 
     fn joined(&self, number: u64, stamp: Option<Stamp>, bytes: &[u8]) -> Line {
         let moment = stamp.and_then(|stamp| self.format.clock.resolve(stamp));
-        let text = match std::str::from_utf8(bytes) {
-            Ok(text) => Cow::Borrowed(text),
-            Err(_) => self.encoding.decode_without_bom_handling(bytes).0,
-        };
+        let text = encoding::decode_line(bytes, self.encoding);
         Line {
             number,
             time: moment.map(|moment| moment.time),

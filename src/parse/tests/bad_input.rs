@@ -97,7 +97,7 @@ proptest! {
 
     #[test]
     fn utf16_reads_the_same_in_pieces_of_any_size(text in "start of it\n[a-z错😀]{1,4}\n", size in 4..9_usize) {
-        let bytes: Vec<u8> = text.encode_utf16().flat_map(u16::to_be_bytes).collect();
+        let bytes: Vec<u8> = format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_be_bytes).collect();
         let found = found_in(Input { follow: true, ..input() }, Trickle(&bytes, size));
         prop_assert_eq!(found.texts().join("\n") + "\n", text);
     }

@@ -159,6 +159,24 @@ fn a_legacy_encoding_far_into_a_log_is_decoded() {
 }
 
 #[test]
+fn a_stray_byte_changes_no_line_but_its_own() {
+    for input in [input(), of_container()] {
+        let log = ["满了\n".as_bytes(), b"cut \xe6\xbb\n", "größer\n".as_bytes()].concat();
+        let texts = found_in(input, &log[..]).texts();
+        assert!(
+            texts[0] == "满了" && texts[1].starts_with("cut ") && texts[2] == "größer",
+            "{texts:?}"
+        );
+    }
+}
+
+#[test]
+fn a_containers_log_in_unmarked_utf16_is_not_passed_as_read() {
+    let log: Vec<u8> = "no room\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    assert!(found_in(of_container(), &log[..]).skipped[0].contains("--encoding"));
+}
+
+#[test]
 fn a_named_encoding_settles_a_doubtful_one() {
     let mut input = input();
     input.settings.encoding = Some(encoding_rs::KOI8_R);

@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod evtx;
+mod exports;
 mod facts;
 mod kubectl;
 mod logs;

@@ -41,7 +41,6 @@ const FOREIGN: &[(&[u8], &str)] = &[
     (b"LZIP\x01", "it is lzip data, which klaxon does not read; unpack it with `lzip -d`"),
     (b"\x89LZO\0", "it is lzop data, which klaxon does not read; unpack it with `lzop -d`"),
     (b"MSCF\0\0\0\0", "it is a cabinet, which klaxon does not read; unpack it with `7z x`"),
-    (b"LPKSHHRH", "it is a binary journal; open the output of `journalctl --file` on it"),
 ];
 
 pub fn peel<'a>(mut reader: Reader<'a>, meter: &Meter, depth: usize) -> io::Result<Peeled<'a>> {

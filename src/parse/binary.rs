@@ -1,0 +1,12 @@
+//! Tells binary data from text.
+
+const SAMPLE_BYTES: usize = 8192;
+
+/// A run of zeros counts as one control character: a crash leaves such holes in real logs.
+pub fn is_binary(head: &[u8]) -> bool {
+    let start = head.iter().position(|&byte| byte != 0).unwrap_or(head.len());
+    let mut sample = head[start..head.len().min(start + SAMPLE_BYTES)].to_vec();
+    sample.dedup_by(|a, b| (*a, *b) == (0, 0));
+    let controls = sample.iter().filter(|byte| matches!(byte, 0..=6 | 14..=26 | 28..=31)).count();
+    sample.is_empty() || controls * 25 > sample.len()
+}
