@@ -260,6 +260,20 @@ fn silence_and_a_lost_connection_are_unverified_and_another_cause_is_named() {
 }
 
 #[test]
+fn a_webhook_has_not_recovered_while_its_workloads_are_still_refused() {
+    let refusing = |name| {
+        let objects = vec![ObjectRef::new(Kind::Deployment, "shop", name)];
+        Finding { effect: Effect::Admission, objects, ..finding() }
+    };
+    for (refused, word) in [("cart", "cleared, still blocked"), ("mail", "recovered")] {
+        let mut verifier = Verifier::new(&refusing("cart"), &State::default());
+        let other = Finding { key: "other".into(), ..refusing(refused) };
+        let verdict = verdict(&mut verifier, &[other], 1000, true);
+        assert!(matches!(&verdict, Verdict::Final(it) if it.word() == word), "{verdict:?}");
+    }
+}
+
+#[test]
 fn only_a_pod_that_the_fix_made_can_show_that_it_failed() {
     let deployment = ObjectRef::new(Kind::Deployment, "shop", "web");
     // Each pod's replica set, when it was made, and its restarts.

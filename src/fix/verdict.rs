@@ -287,8 +287,16 @@ impl Verifier {
         let Some(own) = workload.as_ref().or(object.as_ref()).or(node.as_ref()) else {
             return Vec::new();
         };
+        // A webhook's own pods may be well while it still refuses the same workloads.
+        let is_refused_again = |other: &Finding| {
+            let is_refused = |id: &ObjectRef| id.kind.is_workload() && other.objects.contains(id);
+            [&self.finding, other].iter().all(|it| it.effect == Effect::Admission)
+                && self.finding.objects.iter().any(is_refused)
+        };
         let others = sight.findings.iter().filter(|other| {
-            other.key != self.finding.key && other.is_alarm() && other.objects.contains(own)
+            other.key != self.finding.key
+                && other.is_alarm()
+                && (other.objects.contains(own) || is_refused_again(other))
         });
         let (causes, symptoms): (Vec<_>, Vec<_>) =
             others.partition(|other| other.role == Role::Cause);

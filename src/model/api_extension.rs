@@ -98,6 +98,13 @@ impl WebhookRule {
         self.scope == "Cluster" || self.resources.iter().all(has_no_namespace)
     }
 
+    pub fn covers_new_pods(&self) -> bool {
+        self.covers_group("")
+            && self.scope != "Cluster"
+            && self.operations.iter().any(|it| ["*", "CREATE"].contains(&it.as_str()))
+            && self.resources.iter().any(|it| ["*", "*/*", "pods"].contains(&it.as_str()))
+    }
+
     pub fn covers_group(&self, group: &str) -> bool {
         self.api_groups.iter().any(|it| it == "*" || it == group)
     }

@@ -3,6 +3,9 @@
 use super::{Flaw, Inspection, Survey, words};
 use crate::model::*;
 
+/// Twice the kubelet's longest back-off.
+const CRASHING_SECONDS: i64 = 600;
+
 pub(super) fn check(survey: &Survey, inspection: &mut Inspection) {
     let autoscalers = survey.state.of_kind(Kind::HorizontalPodAutoscaler);
     autoscalers.filter_map(|it| at_maximum(survey, it)).for_each(|flaw| inspection.report(flaw));
@@ -46,6 +49,11 @@ fn at_maximum(survey: &Survey, object: &Object) -> Option<Flaw> {
 fn overloaded(survey: &Survey, autoscaler: &Object, target: &Owner) -> Option<ObjectRef> {
     let kind = Kind::from_api(&target.api_version, &target.kind).or(Kind::parse(&target.kind))?;
     let id = autoscaler.id.sibling(kind, &target.name);
-    let crashes = survey.state.pods_of(&id).any(|pod| pod.pod_health() == Some(Health::Broken));
-    (!crashes).then_some(id)
+    // Between two crashes a pod looks well.
+    let crashes = |row: PodColumns| {
+        row.health() == Health::Broken
+            || (row.restarts > 0 && !survey.is_past(CRASHING_SECONDS, row.last_restart))
+    };
+    let is_crashing = survey.state.pods_of(&id).filter_map(|pod| pod.pod_columns()).any(crashes);
+    (!is_crashing).then_some(id)
 }

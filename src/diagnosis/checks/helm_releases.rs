@@ -81,12 +81,14 @@ fn flaw(
     let mut values = vec![("release", latest.release.to_owned())];
     values.extend(deployed.map(|it| ("revision", it.number.to_string())));
     let has_no_past = latest.status == HelmStatus::PendingInstall || latest.number == 1;
+    // A pending release counts as a cause, and it is not why its workloads fail.
+    let linked = failing.iter().filter(|_| latest.status == HelmStatus::Failed);
     Flaw {
         object: Some(latest.stored_in.id.clone()),
         values,
         evidence,
         since: latest.changed,
-        affects: failing.iter().map(|member| member.id.clone()).collect(),
+        affects: linked.map(|member| member.id.clone()).collect(),
         severity: (!is_error).then_some(Severity::Warning),
         withheld_fixes: vec![if has_no_past { "roll-back-release" } else { "install-again" }],
         ..Flaw::default()

@@ -137,6 +137,17 @@ impl Hook<'_> {
                 && (takes_any || survey.state.objects().any(|it| is_selected(it))))
     }
 
+    /// Whether it would refuse the very pods that serve it.
+    fn blocks_pods_of(&self, survey: &Survey, workload: &Object) -> bool {
+        let (webhook, name) = (self.webhook, &workload.id.namespace);
+        let namespace = survey.state.get(&ObjectRef::new(Kind::Namespace, "", name));
+        let labels = workload.workload().map(|it| &*it.spec.template.metadata.labels);
+        webhook.match_conditions.is_empty()
+            && webhook.rules.iter().any(WebhookRule::covers_new_pods)
+            && webhook.covers_namespace(name, namespace.map(|it| &**it))
+            && labels.is_some_and(|labels| webhook.object_selector.matches(labels))
+    }
+
     fn flaw(&self, survey: &Survey, fault: Fault) -> Flaw {
         let (service, fails_open) = (self.service.id(), self.webhook.fails_open());
         let mut flaw = Flaw {
@@ -174,6 +185,8 @@ impl Hook<'_> {
                     flaw.object = Some(workload.id.clone());
                     flaw.since = scaling.and_then(|event| event.last).or(flaw.since);
                     flaw.values.push(("former", former.into()));
+                    flaw.withheld_fixes
+                        .extend(self.blocks_pods_of(survey, workload).then_some("scale-up"));
                     flaw.affects.extend([self.configuration.id.clone(), service]);
                 }
                 let replicas = Evidence::about(&workload.id, "Replicas: 0 desired");

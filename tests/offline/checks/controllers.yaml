@@ -54,7 +54,7 @@
   cites: "Suspend: true"
   fault: {CronJob/shop/backup: {like: *nightly, status.lastScheduleTime: "2026-04-02T03:00:00Z"}}
   lookalike: {CronJob/shop/backup: {spec.suspend: false}}
-- finds: warning cause cronjob-missed-schedule@cronjob/shop/backup
+- finds: warning symptom cronjob-missed-schedule@cronjob/shop/backup
   cites: "Time zone: Asia/Tokyo   Starting deadline: 5s"
   fault:
     CronJob/shop/backup:
@@ -63,7 +63,7 @@
   lookalike:
     CronJob/shop/backup: {spec.timeZone: America/Chicago, status.lastScheduleTime: "2026-04-01T23:00:00Z"}
 # The Job was saved after its CronJob.
-- finds: warning cause cronjob-missed-schedule@cronjob/shop/backup
+- finds: warning symptom cronjob-missed-schedule@cronjob/shop/backup
   cites: "Last schedule: 3d9h ago"
   fault: {CronJob/shop/backup: {like: *nightly, spec.suspend: false}}
   lookalike:

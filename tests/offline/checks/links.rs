@@ -106,3 +106,54 @@ metadata:
     assert!(holder.title.contains("queues.example.test/drain"), "{holder:#?}");
     assert_eq!(scan.get("namespace-stuck-terminating").explained_by, [holder.key.as_str()]);
 }
+
+#[test]
+fn a_pending_release_a_late_cron_job_or_a_full_autoscaler_is_no_reason_for_a_crash() {
+    let scan = scan(
+        &cluster_with(
+            "
+ReplicaSet/shop/web-1: null
+Deployment/shop/web: {metadata.annotations: {meta.helm.sh/release-name: site}}
+Pod/shop/web-2-a:
+  status.conditions: []
+  status.containerStatuses.0: {name: app, restartCount: 6, state: {waiting: {reason: CrashLoopBackOff}}}
+Secret/shop/sh.helm.release.v1.site.v2:
+  metadata.creationTimestamp: '2026-04-02T10:00:00Z'
+  metadata.labels: {owner: helm, name: site, version: '2', status: pending-upgrade}
+HorizontalPodAutoscaler/shop/web:
+  spec: {maxReplicas: 2, targetCPUUtilizationPercentage: 50, scaleTargetRef: {kind: Deployment, name: web}}
+  status: {currentReplicas: 2, currentCPUUtilizationPercentage: 95}
+CronJob/shop/report: {spec.schedule: '@hourly', status.lastScheduleTime: '2026-04-02T06:00:00Z'}
+Job/shop/report-1: {metadata.ownerReferences: [{kind: CronJob, name: report, controller: true}]}
+Pod/shop/report-1-a:
+  like: Pod/shop/web-2-a
+  metadata: {ownerReferences: [{kind: Job, name: report-1, controller: true}]}",
+        ),
+        None,
+    );
+    assert!(scan.get("helm-operation-in-progress").cites("web-2-a 0/1 CrashLoopBackOff"));
+    let bystanders = ["helm-operation-in-progress", "hpa-at-maximum", "cronjob-missed-schedule"];
+    let bystanders = bystanders.map(|id| &scan.get(id).key);
+    let crashes: Vec<_> = scan.findings.iter().filter(|it| it.id == "crash-loop").collect();
+    assert_eq!(crashes.len(), 2);
+    let mut causes = crashes.iter().flat_map(|it| &it.explained_by);
+    assert!(causes.all(|key| !bystanders.contains(&key)), "{crashes:#?}");
+}
+
+#[test]
+fn a_webhook_that_would_refuse_its_own_pods_is_not_scaled_up() {
+    let first_fix = |resource: &str| {
+        let objects = cluster_with(&format!(
+            "
+Service/shop/guard: {{spec: {{selector: {{app: parked}}, ports: [{{port: 443}}]}}}}
+ValidatingWebhookConfiguration//guard:
+  webhooks:
+    - name: all.guard.example.test
+      clientConfig: {{service: {{namespace: shop, name: guard}}}}
+      rules: [{{operations: [CREATE], apiGroups: [''], resources: [{resource}]}}]"
+        ));
+        scan(&objects, None).get("webhook-scaled-to-zero").fixes[0].name.clone()
+    };
+    assert_eq!(first_fix("secrets"), "scale-up");
+    assert_eq!(first_fix("pods"), "exempt-own-pods");
+}
