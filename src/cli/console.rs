@@ -39,6 +39,9 @@ pub async fn show(
         Problem::new(format!("Signature left out: {mistake}."), "Try `klaxon signatures check`.")
     };
     options.problems.extend(mistakes.into_iter().map(left_out));
+    options.problems.extend(super::kinds::load().iter().map(|mistake| {
+        Problem::new(format!("Description left out: {mistake}."), "Try `klaxon kinds check`.")
+    }));
     (options.readonly, options.theme) = (global.readonly, global.theme.clone());
     ui::run(Session::start(source, catalogue, engine::Options::default())?, options).await
 }

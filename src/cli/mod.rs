@@ -7,6 +7,7 @@ mod demo;
 mod fix;
 mod history;
 mod interruption;
+mod kinds;
 mod learn;
 mod logs;
 mod manual;
@@ -97,6 +98,9 @@ enum Command {
     /// Browse the catalogue, or test your own signatures
     #[command(subcommand)]
     Signatures(signatures::Args),
+    /// Test your own descriptions of custom kinds
+    #[command(subcommand)]
+    Kinds(kinds::Args),
     /// Print a shell's completion script
     #[command(
         after_help = "Example:\n  klaxon completions bash > ~/.local/share/bash-completion/completions/klaxon"
@@ -112,6 +116,9 @@ enum Command {
 
 async fn run(arguments: Arguments) -> Outcome {
     let Arguments { global, command } = arguments;
+    if !matches!(command, Some(Command::Kinds(_))) {
+        kinds::load();
+    }
     match command {
         None => console::run(&global).await,
         Some(Command::Node) => node::run(&global).await,
@@ -125,6 +132,7 @@ async fn run(arguments: Arguments) -> Outcome {
         Some(Command::Logs(args)) => logs::run(args, &global).await,
         Some(Command::Record(args)) => record::run(args, &global).await,
         Some(Command::Signatures(args)) => signatures::run(args),
+        Some(Command::Kinds(args)) => kinds::run(args),
         Some(Command::Completions { shell }) => manual::completions(shell),
         Some(Command::Man) => manual::man(),
     }

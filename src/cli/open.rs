@@ -6,7 +6,7 @@ use std::{
     sync::Arc,
 };
 
-use super::{Global, output::warn};
+use super::{Global, kinds, output::warn};
 use crate::{
     config::dirs,
     engine::{Options, Session},
@@ -53,6 +53,9 @@ pub fn catalogue_or_warn() -> Arc<Catalogue> {
     let (catalogue, mistakes) = catalogue();
     for mistake in mistakes {
         warn(&format!("signature left out: {mistake}"));
+    }
+    for mistake in kinds::load() {
+        warn(&format!("description left out: {mistake}"));
     }
     catalogue
 }

@@ -23,6 +23,10 @@ pub fn signatures() -> Result<PathBuf, Problem> {
     Ok(config()?.join("signatures"))
 }
 
+pub fn kinds() -> Result<PathBuf, Problem> {
+    Ok(config()?.join("kinds"))
+}
+
 pub fn themes() -> Result<PathBuf, Problem> {
     Ok(config()?.join("themes"))
 }

@@ -18,6 +18,7 @@ mod place;
 mod rank;
 mod recent_changes;
 mod recovery;
+mod resources;
 mod scene;
 mod sighting;
 mod statuses;
@@ -56,6 +57,7 @@ pub struct Diagnostician {
 impl Diagnostician {
     pub fn diagnose(&mut self, scene: Scene) -> Diagnosis {
         let mut sightings = gather::gather(scene, &mut self.matches);
+        resources::add(scene, &mut sightings);
         sightings.iter_mut().for_each(|sighting| recovery::judge(scene, sighting));
         mitigation::apply(scene, &mut sightings, &mut self.surroundings);
         let mut inspection = inspection::Inspection::new(scene);
@@ -76,6 +78,7 @@ impl Diagnostician {
             findings.extend(group::group(scene, unknown));
             link::link(scene, &mut findings);
         }
+        resources::link(scene, &mut findings);
         link::name_inner_errors(scene, &mut findings);
         if let Some(filter) = &filter {
             filter.narrow(&mut findings);

@@ -1,11 +1,7 @@
 //! Words the troubled parts of objects' statuses as lines, so that signatures can match them.
 
-use super::Scene;
+use super::{Scene, resources};
 use crate::model::*;
-
-/// Conditions that mean trouble when they are true. For the rest it is when they are not.
-const BAD_WHEN_TRUE: &[&str] =
-    &["Pressure", "Unavailable", "Fail", "Disruption", "Deadlock", "Readonly", "Problem"];
 
 pub(super) struct StatusLine<'a> {
     pub text: String,
@@ -31,6 +27,9 @@ pub(super) fn each_line(scene: Scene, mut visit: impl FnMut(&Object, StatusLine)
         if let Some(pod) = object.pod() {
             of_pod(object, pod, &mut visit);
         }
+        for signal in object.health_signals().iter().take(resources::MOST_SIGNALS) {
+            visit(line(signal.line(), "", signal.since));
+        }
         for condition in
             object.conditions().iter().filter(|condition| is_troubled(object, condition))
         {
@@ -55,9 +54,8 @@ fn is_troubled(object: &Object, condition: &Condition) -> bool {
         && !["PodScheduled", "DisruptionTarget"].contains(&&*condition.kind);
     // Checks read these, and give them time to pass.
     let has_a_check = object.id.kind == Kind::APIService || condition.is_remaining_content();
-    !is_an_echo
-        && !has_a_check
-        && condition.is_true() == BAD_WHEN_TRUE.iter().any(|word| condition.kind.contains(word))
+    // A custom resource's conditions are among its health signals.
+    object.id.kind.is_built_in() && !is_an_echo && !has_a_check && condition.is_troubled()
 }
 
 fn of_pod<'a>(object: &'a Object, pod: &'a Pod, visit: &mut impl FnMut(StatusLine<'a>)) {

@@ -49,8 +49,8 @@ pub enum Body {
     Autoscaler(Box<Autoscaler>),
     Webhooks(WebhookConfiguration),
     ApiService(Box<ApiService>),
-    /// Any other kind, Secrets among them: only its conditions are kept.
-    Other(Other),
+    /// Any other kind, Secrets among them: only what says how healthy it is.
+    Other(Box<Other>),
 }
 
 macro_rules! accessors {
@@ -68,7 +68,12 @@ struct Envelope {
 }
 
 impl Object {
-    pub fn new(kind: Kind, meta: Meta, body: Body, detail: Detail) -> Self {
+    pub fn new(kind: Kind, mut meta: Meta, mut body: Body, detail: Detail) -> Self {
+        if let Body::Other(other) = &mut body
+            && !kind.is_built_in()
+        {
+            other.assess(kind, &mut meta);
+        }
         Self {
             id: ObjectRef::new(kind, &meta.namespace, &meta.name),
             meta,
@@ -102,7 +107,11 @@ impl Object {
             }
             Kind::APIService => Body::ApiService(read(json)?),
             kind if kind.is_workload() => Body::Workload(read(json)?),
-            _ => Body::Other(read(json)?),
+            _ => {
+                let (meta, other) = Other::read(kind, json)?;
+                let body = Body::Other(other.into());
+                return Ok(Self::new(kind, meta, body, Detail::Whole).compacted());
+            }
         };
         Ok(Self::new(kind, read::<Envelope>(json)?.metadata, body, Detail::Whole).compacted())
     }
@@ -230,6 +239,8 @@ api_struct! {
         pub message: String,
         pub last_transition_time: Option<Time>,
         pub last_heartbeat_time: Option<Time>,
+        pub observed_generation: u32,
+        pub severity: ConditionSeverity,
     }
 
     pub struct Selector {
@@ -260,15 +271,17 @@ api_struct! {
         pub lease_duration_seconds: i64,
         pub renew_time: Option<Time>,
     }
+}
 
-    pub struct Other {
-        pub status: OtherStatus,
-    }
-
-    pub struct OtherStatus {
-        #[serde(deserialize_with = "null_as_default")]
-        pub conditions: Vec<Condition>,
-    }
+/// How much a bad condition matters, where Knative's and Cluster API's controllers say.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ConditionSeverity {
+    Info,
+    Warning,
+    Error,
+    #[default]
+    #[serde(other)]
+    Unstated,
 }
 
 /// Leaves out kubectl's copy of the manifest: it is large, and in a Secret it holds the values.

@@ -52,33 +52,34 @@ impl SignatureFile<'_> {
         self.mistake_at(self.text.find(near).unwrap_or(0), message)
     }
 
-    fn mistake_at(&self, offset: usize, message: impl Into<String>) -> Mistake {
+    pub fn mistake_at(&self, offset: usize, message: impl Into<String>) -> Mistake {
         let line = 1 + self.text.bytes().take(offset).filter(|&byte| byte == b'\n').count();
         Mistake { file: self.path.to_owned(), line, message: message.into() }
     }
 
-    fn read<T: serde::de::DeserializeOwned>(&self) -> Result<T, Mistake> {
+    pub fn read<T: serde::de::DeserializeOwned>(&self) -> Result<T, Mistake> {
         toml::from_str(self.text).map_err(|error| {
             self.mistake_at(error.span().unwrap_or_default().start, error.message())
         })
     }
 
-    /// `None` if the file mutes its id.
-    pub fn load_or_mute(&self) -> Result<Option<Loaded>, Mistake> {
-        match self.read()? {
-            Header { version: Some(FORMAT_VERSION), mute: true } => Ok(None),
-            Header { version: Some(FORMAT_VERSION), .. } => self.load().map(Some),
-            Header { version: None, .. } => {
-                Err(self.mistake("", format!("add `version = {FORMAT_VERSION}` at the top")))
-            }
-            Header { version: Some(version), .. } => Err(self.mistake(
+    pub fn require_version(&self, known: u32) -> Result<(), Mistake> {
+        match self.read::<Header>()?.version {
+            Some(version) if version == known => Ok(()),
+            Some(version) => Err(self.mistake(
                 "version",
                 format!(
-                    "this is format {version}, and this klaxon reads format {FORMAT_VERSION}: \
-                     upgrade klaxon"
+                    "this is format {version}, and this klaxon reads format {known}: upgrade klaxon"
                 ),
             )),
+            None => Err(self.mistake("", format!("add `version = {known}` at the top"))),
         }
+    }
+
+    /// `None` if the file mutes its id.
+    pub fn load_or_mute(&self) -> Result<Option<Loaded>, Mistake> {
+        self.require_version(FORMAT_VERSION)?;
+        if self.read::<Header>()?.mute { Ok(None) } else { self.load().map(Some) }
     }
 
     fn load(&self) -> Result<Loaded, Mistake> {

@@ -26,6 +26,7 @@ mod layers;
 mod learn;
 mod offers;
 mod redaction;
+mod resources;
 
 mod bundle;
 mod cluster;

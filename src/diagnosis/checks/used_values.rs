@@ -9,6 +9,7 @@ use crate::{
 
 /// Of other annotations, only the key is looked at, and whether the value has changed.
 pub const ANNOTATIONS: &[&str] = &[
+    "argocd.argoproj.io/tracking-id",
     "deployment.kubernetes.io/revision",
     "ingressclass.kubernetes.io/is-default-class",
     "storageclass.kubernetes.io/is-default-class",

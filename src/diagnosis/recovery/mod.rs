@@ -110,6 +110,8 @@ fn is_sound(scene: Scene, sighting: &Sighting, object: &Object) -> bool {
                 && status.ready_replicas >= wanted
                 && status.replicas <= wanted
         }
+        _ if object.resource_health().needs_attention() => false,
+        _ if object.resource_health() != ResourceHealth::Unknown && is_quiet => true,
         _ => ["Ready", "Available", "Complete", "ScalingActive"].into_iter().any(turned_good),
     }
 }

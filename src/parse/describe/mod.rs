@@ -1,6 +1,7 @@
 //! `kubectl describe` text, whole or cut short.
 
 mod container;
+mod custom;
 mod fields;
 mod hints;
 mod network;
@@ -118,10 +119,17 @@ pub fn read(lines: &[&str], hints: &Hints, clock: &Clock) -> Description {
         hints.named.map(|id| id.name.as_str())
     };
     let Some(name) = name else { return Description::default() };
-    let namespace =
-        Some(head.get("Namespace")).filter(|name| is_label(name)).unwrap_or(hints.namespace);
+    // For a custom resource without a namespace, kubectl leaves the line empty.
+    let stated =
+        head.raw("Namespace").filter(|it| is_label(it) || (it.is_empty() && !kind.is_built_in()));
+    let namespace = stated.unwrap_or(hints.namespace);
     let id = ObjectRef::new(kind, namespace, name);
     let mut meta = meta(&id, head, clock);
+    if let Some(object) =
+        (!kind.is_built_in()).then(|| custom::object(kind, &meta, lines)).flatten()
+    {
+        return Description { id: Some(id), objects: vec![object] };
+    }
     let mut objects = Vec::new();
     let body = match kind {
         Kind::Pod => Body::Pod(pod::pod(fields, &meta, hints, clock).into()),
@@ -151,7 +159,7 @@ pub fn read(lines: &[&str], hints: &Hints, clock: &Clock) -> Description {
         kind if kind.is_workload() => {
             Body::Workload(workload::workload(kind, fields, clock).into())
         }
-        _ => Body::Other(Other { status: OtherStatus { conditions: conditions(fields, clock) } }),
+        _ => Body::Other(Other::with_conditions(conditions(fields, clock))),
     };
     // A few lines picked from the middle say no more than a row does.
     let is_from_the_top = is_named
@@ -176,8 +184,7 @@ pub fn read(lines: &[&str], hints: &Hints, clock: &Clock) -> Description {
 
 fn kind(fields: Fields, hints: &Hints) -> Option<Kind> {
     if let Some(version) = fields.raw("API Version") {
-        let group = version.rsplit_once('/').map_or("", |(group, _)| group);
-        return Kind::parse(fields.get("Kind")).filter(|kind| kind.group() == group);
+        return Kind::from_api(version, fields.get("Kind"));
     }
     let by_key = || TELLING_KEYS.iter().find(|(key, _)| fields.has(key)).map(|(_, kind)| *kind);
     let has_line = |words: &[&str]| fields.0.iter().any(|field| field.words() == words);

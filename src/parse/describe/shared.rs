@@ -23,7 +23,7 @@ pub fn conditions(fields: Fields, clock: &Clock) -> Vec<Condition> {
             last_transition_time: clock
                 .read(group.get("Last Transition Time"))
                 .map(|moment| moment.time),
-            last_heartbeat_time: None,
+            ..Condition::default()
         };
         return groups.map(condition).filter(|condition| is_status(&condition.status)).collect();
     }
@@ -52,6 +52,7 @@ fn condition_row(text: &str, clock: &Clock) -> Option<Condition> {
         message: message.into(),
         last_transition_time,
         last_heartbeat_time,
+        ..Condition::default()
     })
 }
 

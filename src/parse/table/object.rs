@@ -247,12 +247,12 @@ fn workload(kind: Kind, row: &Row) -> Option<Workload> {
 }
 
 /// `False (MissingEndpoints)` under a title that names a condition.
-fn other(kind: Kind, row: &Row) -> Other {
+fn other(kind: Kind, row: &Row) -> Box<Other> {
     let (title, name) =
         if kind == Kind::APIService { ("AVAILABLE", "Available") } else { ("READY", "Ready") };
     let (status, reason) = row.get(title).split_once(" (").unwrap_or((row.get(title), ""));
     let stated =
         Condition { reason: reason.trim_end_matches(')').into(), ..condition(name, status) };
     let conditions = matches!(status, "True" | "False").then_some(stated).into_iter().collect();
-    Other { status: OtherStatus { conditions } }
+    Other::with_conditions(conditions)
 }

@@ -128,7 +128,9 @@ impl Reader {
 
 fn is_read(kind: Kind) -> bool {
     let group = kind.group();
-    !KUBERNETES_GROUPS.contains(&group) && Kind::BUILT_IN.iter().all(|it| it.group() != group)
+    !KUBERNETES_GROUPS.contains(&group)
+        && Kind::BUILT_IN.iter().all(|it| it.group() != group)
+        && kind.is_listed_on_live_clusters()
 }
 
 /// One kind of each group, then a second of each, so that a group that hangs can't take every turn.

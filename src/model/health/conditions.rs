@@ -1,0 +1,184 @@
+//! What conditions say about health.
+
+use super::{
+    Convention, HealthSignal, Resource,
+    ResourceHealth::{self, *},
+    words::{self, Polarity, Tone},
+};
+use crate::model::{Condition, ConditionSeverity, Time};
+
+/// When one of these is true, the object does its job.
+const WORKING: &[&str] = &["Ready", "Available", "Healthy"];
+/// With those, these speak for the whole object. Any other condition is about a part of it.
+const SUMMARIES: &[&str] = &[
+    "Accepted",
+    "Admitted",
+    "Established",
+    "Programmed",
+    "Reconciled",
+    "ResolvedRefs",
+    "Succeeded",
+    "Synced",
+    "Valid",
+    "Degraded",
+    "Denied",
+    "Error",
+    "Errored",
+    "Failed",
+    "Failing",
+    "Failure",
+    "Invalid",
+    "NotReady",
+    "Stalled",
+    "Unhealthy",
+];
+
+impl Condition {
+    /// Whether its status is the one to look into. Never, if its polarity is unknown.
+    pub fn is_troubled(&self) -> bool {
+        match words::polarity(&self.kind) {
+            Some(Polarity::GoodWhenTrue) => !self.is_true(),
+            Some(Polarity::BadWhenTrue | Polarity::WarnsWhenTrue) => self.is_true(),
+            Some(Polarity::BusyWhenTrue) => self.has_given_up(),
+            Some(Polarity::PausedWhenTrue) | None => false,
+        }
+    }
+
+    pub(super) fn generation(&self) -> Option<i64> {
+        (self.observed_generation > 0).then_some(self.observed_generation.into())
+    }
+
+    fn is_false(&self) -> bool {
+        self.status == "False"
+    }
+
+    /// As `Progressing=False ProgressDeadlineExceeded` has.
+    fn has_given_up(&self) -> bool {
+        self.is_false() && words::tone(&self.reason) == Some(Tone::Bad)
+    }
+
+    /// `Progressing=True NewReplicaSetAvailable` is at rest.
+    fn is_busy(&self) -> bool {
+        self.is_true()
+            && words::polarity(&self.kind) == Some(Polarity::BusyWhenTrue)
+            && !matches!(words::tone(&self.reason), Some(Tone::Good | Tone::Done))
+    }
+
+    fn is_one_of(&self, types: &[&str]) -> bool {
+        words::is_one_of(words::bare_type(&self.kind), types)
+    }
+
+    fn is_summary(&self) -> bool {
+        self.is_one_of(WORKING) || self.is_one_of(SUMMARIES)
+    }
+}
+
+/// What the other conditions add to the meaning of one.
+struct Context {
+    is_working: bool,
+    working_since: Option<Time>,
+    is_busy: bool,
+    is_scaled_to_zero: bool,
+    /// A summary is neither good nor absent, so the parts may say why.
+    is_unsettled: bool,
+    has_summary: bool,
+}
+
+/// Summaries come before parts. `is_busy` is whether the phase says that work is under way.
+pub(super) fn signals(resource: Resource, is_busy: bool) -> Vec<HealthSignal> {
+    let (all, description) = (&resource.body.status.conditions, resource.description);
+    let working = || all.iter().filter(|it| it.is_one_of(WORKING));
+    let summaries = || all.iter().filter(|it| it.is_summary());
+    let context = Context {
+        is_working: working().next().is_some() && working().all(Condition::is_true),
+        working_since: working().filter_map(|it| it.last_transition_time).max(),
+        is_busy: is_busy || all.iter().any(Condition::is_busy),
+        is_scaled_to_zero: resource.body.spec.replicas == Some(0),
+        is_unsettled: summaries().any(Condition::is_troubled),
+        has_summary: summaries().next().is_some(),
+    };
+    let mut conditions: Vec<_> = all.iter().collect();
+    conditions.sort_by_key(|it| (!it.is_one_of(WORKING), !it.is_summary()));
+    let signal = |condition: &Condition| {
+        let by_rule = description.rules.iter().find(|rule| rule.matches_condition(condition));
+        let health = match by_rule {
+            Some(rule) => rule.means,
+            None if description.follows(Convention::Conditions) => meaning(condition, &context),
+            None => Unknown,
+        };
+        let generation = condition.generation().or(resource.generation());
+        let is_outdated = matches!(health, Degraded | Failed) && resource.is_outdated(generation);
+        (health != Unknown).then(|| HealthSignal {
+            reason: condition.reason.clone(),
+            message: condition.message.clone(),
+            since: condition.last_transition_time,
+            ..HealthSignal::new(
+                if is_outdated { Progressing } else { health },
+                &condition.kind,
+                &condition.status,
+            )
+        })
+    };
+    conditions.into_iter().filter_map(signal).collect()
+}
+
+fn meaning(condition: &Condition, context: &Context) -> ResourceHealth {
+    let part_failed = if context.is_working { Degraded } else { Failed };
+    let health = match words::polarity(&condition.kind) {
+        Some(Polarity::GoodWhenTrue) if condition.is_summary() => of_summary(condition, context),
+        Some(Polarity::GoodWhenTrue) => of_part(condition, context, part_failed),
+        Some(Polarity::BadWhenTrue) if condition.is_true() => {
+            // Some controllers never take a failure back, and only add that all is well again.
+            let times = condition.last_transition_time.zip(context.working_since);
+            let is_overtaken = context.is_working && times.is_some_and(|(bad, good)| bad < good);
+            match words::tone(&condition.reason) {
+                Some(Tone::Busy) if condition.is_one_of(&["NotReady"]) => Progressing,
+                _ if condition.is_summary() && !is_overtaken => Failed,
+                _ => part_failed,
+            }
+        }
+        Some(Polarity::BusyWhenTrue) if condition.has_given_up() => part_failed,
+        Some(Polarity::BusyWhenTrue) if condition.is_busy() => Progressing,
+        Some(Polarity::PausedWhenTrue) if condition.is_true() => Paused,
+        _ => Unknown,
+    };
+    match (health, condition.severity) {
+        (Failed | Degraded, ConditionSeverity::Info) if condition.is_summary() => Progressing,
+        (Failed | Degraded | Progressing, ConditionSeverity::Info) if !condition.is_summary() => {
+            Unknown
+        }
+        (Failed, ConditionSeverity::Warning) => Degraded,
+        _ => health,
+    }
+}
+
+fn of_summary(condition: &Condition, context: &Context) -> ResourceHealth {
+    match words::tone(&condition.reason) {
+        _ if condition.is_true() => Healthy,
+        Some(Tone::Paused) => Paused,
+        _ if !condition.is_false() => Progressing,
+        _ if condition.severity == ConditionSeverity::Error => Failed,
+        Some(Tone::Bad) => Failed,
+        Some(Tone::Idle) => Healthy,
+        _ if context.is_scaled_to_zero => Healthy,
+        Some(Tone::Busy) => Progressing,
+        _ if context.is_busy => Progressing,
+        _ => Failed,
+    }
+}
+
+/// Many parts are false on a healthy object: a feature is off, or a step has not been needed.
+fn of_part(condition: &Condition, context: &Context, failed: ResourceHealth) -> ResourceHealth {
+    let last_word = words::words(&condition.kind).last().unwrap_or_default();
+    let is_vital = words::is_one_of(last_word, &["Ready", "Healthy"]);
+    match words::tone(&condition.reason) {
+        _ if condition.is_true() && (is_vital || condition.is_one_of(&["Complete"])) => Healthy,
+        _ if condition.is_true() => Unknown,
+        Some(Tone::Bad) if condition.is_false() => failed,
+        Some(Tone::Idle) => Unknown,
+        _ if context.is_scaled_to_zero || context.is_working => Unknown,
+        _ if context.is_unsettled && !condition.message.is_empty() => Progressing,
+        _ if !context.has_summary && is_vital => Progressing,
+        _ => Unknown,
+    }
+}

@@ -1,0 +1,181 @@
+//! What the words in a condition's type, a reason or a phase say. Only whole words count, so
+//! `Failover` is no failure.
+
+/// In rising order of weight: a phrase has the tone of its weightiest word.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Tone {
+    Good,
+    /// Good, and over.
+    Done,
+    /// Something good is negated, as in `NotReady`.
+    Lacking,
+    /// Off on purpose.
+    Idle,
+    Busy,
+    Paused,
+    Warning,
+    Bad,
+}
+
+/// Which status of a condition is the one to look into.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Polarity {
+    GoodWhenTrue,
+    BadWhenTrue,
+    /// Worth reading when true, and no failure in itself.
+    WarnsWhenTrue,
+    BusyWhenTrue,
+    PausedWhenTrue,
+}
+
+const TONES: &[(Tone, &str)] = &[
+    (
+        Tone::Good,
+        "ready available healthy synced synchronized reconciled accepted admitted programmed \
+         established valid validated resolved installed deployed reachable initialized scheduled \
+         bound provisioned launched registered applied released connected approved allowed \
+         running active green ok online created enabled",
+    ),
+    (Tone::Done, "succeeded success successful complete completed finished done"),
+    (Tone::Idle, "stopped disabled inactive idle zero cancelled canceled skipped"),
+    (
+        Tone::Busy,
+        "progressing progress reconciling pending waiting awaiting dependency creating updating \
+         upgrading provisioning initializing installing deploying starting restarting stopping \
+         scaling rolling issuing syncing applying migrating restoring processing preparing \
+         configuring connecting building queued deleting terminating",
+    ),
+    (Tone::Paused, "paused suspended hibernated"),
+    (Tone::Warning, "warning warnings warn yellow limited remaining blocked frequent"),
+    (
+        Tone::Bad,
+        "fail fails failed failure failures failing error errors errored err exception degraded \
+         stalled unhealthy unavailable unreachable unrecoverable unschedulable invalid denied \
+         rejected refused forbidden unauthorized conflicted missing expired exceeded aborted \
+         faulted broken corrupt corrupted crash crashed lost red pressure deadlock readonly \
+         problem problems",
+    ),
+];
+
+/// Kubernetes' own conditions whose words don't give their polarity away.
+const KNOWN_TYPES: &[(&str, Polarity)] =
+    &[("AbleToScale", Polarity::GoodWhenTrue), ("DisruptionTarget", Polarity::WarnsWhenTrue)];
+
+/// Splits at punctuation and at CamelCase humps: `DNS`, `Not`, `Ready` from `DNSNotReady`.
+pub(super) fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_ascii_alphabetic()).flat_map(|mut rest| {
+        std::iter::from_fn(move || {
+            let bytes = rest.as_bytes();
+            let starts_word = |&at: &usize| {
+                bytes[at].is_ascii_uppercase()
+                    && (bytes[at - 1].is_ascii_lowercase()
+                        || bytes.get(at + 1).is_some_and(u8::is_ascii_lowercase))
+            };
+            let word;
+            (word, rest) = rest.split_at((1..bytes.len()).find(starts_word).unwrap_or(bytes.len()));
+            (!word.is_empty()).then_some(word)
+        })
+    })
+}
+
+pub(super) fn is_one_of(word: &str, list: &[&str]) -> bool {
+    list.iter().any(|it| it.eq_ignore_ascii_case(word))
+}
+
+fn tone_of_word(word: &str) -> Option<Tone> {
+    use std::{collections::HashMap, sync::LazyLock};
+    static BY_WORD: LazyLock<HashMap<&str, Tone>> = LazyLock::new(|| {
+        let each = |&(tone, list): &(Tone, &'static str)| list.split(' ').map(move |it| (it, tone));
+        TONES.iter().flat_map(each).collect()
+    });
+    BY_WORD.get(word.to_ascii_lowercase().as_str()).copied()
+}
+
+/// The tone of each word that has one, after negation.
+fn tones(text: &str) -> impl Iterator<Item = Tone> {
+    let (mut follows_negation, mut has_negation) = (false, false);
+    words(text).filter_map(move |word| {
+        let is_negation = is_one_of(word, &["no", "not", "non"]);
+        let is_negated = std::mem::replace(&mut follows_negation, is_negation);
+        has_negation |= is_negation;
+        match tone_of_word(word) {
+            None if is_negated && is_one_of(word, &["found", "permitted"]) => Some(Tone::Bad),
+            None if is_negated && is_one_of(word, &["required", "needed", "applicable"]) => {
+                Some(Tone::Idle)
+            }
+            // `NotAllPodsReady` lacks something, but `NoSuchKeyError` is still an error.
+            Some(Tone::Good | Tone::Done) if has_negation => Some(Tone::Lacking),
+            Some(_) if is_negated => Some(Tone::Good),
+            tone => tone,
+        }
+    })
+}
+
+/// Of a reason or a phase.
+pub(super) fn tone(text: &str) -> Option<Tone> {
+    tones(text).max()
+}
+
+/// A condition's type without its domain, as in `example.com/Ready`.
+pub(super) fn bare_type(condition: &str) -> &str {
+    condition.rsplit(['/', '.']).next().unwrap_or(condition)
+}
+
+/// The last telling word decides, as in English: `FailureDomainsReady` is about being ready.
+pub(super) fn polarity(condition: &str) -> Option<Polarity> {
+    if let Some(&(_, known)) = KNOWN_TYPES.iter().find(|(name, _)| *name == condition) {
+        return Some(known);
+    }
+    let name = bare_type(condition);
+    let ends_in_tone = words(name).last().and_then(tone_of_word).is_some();
+    match if ends_in_tone { tones(name).last() } else { tone(name) }? {
+        Tone::Good | Tone::Done => Some(Polarity::GoodWhenTrue),
+        Tone::Bad | Tone::Lacking => Some(Polarity::BadWhenTrue),
+        Tone::Warning => Some(Polarity::WarnsWhenTrue),
+        Tone::Busy => Some(Polarity::BusyWhenTrue),
+        Tone::Paused => Some(Polarity::PausedWhenTrue),
+        Tone::Idle => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn polarity_comes_from_whole_words() {
+        for (expected, types) in [
+            (
+                Some(Polarity::GoodWhenTrue),
+                "Ready ResolvedRefs NoWarnings FailoverReady FailureDomainsReady DNSReady \
+                 ScalingActive AbleToScale DisruptionAllowed PodScheduled example.com/ready",
+            ),
+            (
+                Some(Polarity::BadWhenTrue),
+                "Degraded Stalled NotReady ErrorOccurred ReplicaFailure FailureTarget DiskPressure \
+                 NetworkUnavailable KernelDeadlock ReadonlyFilesystem InvalidSpec",
+            ),
+            (
+                Some(Polarity::WarnsWhenTrue),
+                "ScalingLimited DisruptionTarget NamespaceContentRemaining FrequentKubeletRestart",
+            ),
+            (Some(Polarity::BusyWhenTrue), "Progressing Reconciling RollingOut InProgress"),
+            (Some(Polarity::PausedWhenTrue), "Paused ReconciliationPaused Suspended"),
+            (None, "Failover Drifted Upgradeable EtcdIsVoter Terror Disabled"),
+        ] {
+            types.split(' ').for_each(|name| assert_eq!(polarity(name), expected, "{name}"));
+        }
+    }
+
+    #[test]
+    fn a_negation_turns_the_words_that_it_reaches() {
+        for (expected, phrases) in [
+            (Tone::Bad, "BackendNotFound NoSuchKeyError HEALTH_ERR UpdateFailed CrashLoopBackOff"),
+            (Tone::Lacking, "NotReady NotAllPodsReady NoEndpointsAvailable"),
+            (Tone::Good, "NoErrors NotPaused NotScalingUp"),
+            (Tone::Busy, "DependencyNotReady WaitingForInfrastructureReady"),
+        ] {
+            phrases.split(' ').for_each(|it| assert_eq!(tone(it), Some(expected), "{it}"));
+        }
+    }
+}

@@ -1,0 +1,299 @@
+//! An object of a kind that has no struct of its own. Only what its health needs is kept, and a
+//! field of an unexpected type is taken to be absent: every operator has its own idea of a status.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde_json::{Value as Json, value::RawValue};
+
+use super::{health::Resource, *};
+
+/// Some controllers put a whole build log into a message.
+const LONGEST_MESSAGE: usize = 4096;
+const LONGEST_WORD: usize = 256;
+const MOST_CONDITIONS: usize = 256;
+const MOST_VALUES: usize = 32;
+
+const SPEC_KEYS: &[&str] = &["replicas", "suspend", "suspended", "paused", "pause"];
+
+api_struct! {
+    pub struct Other {
+        pub spec: OtherSpec,
+        pub status: OtherStatus,
+        #[serde(rename = "klaxon")]
+        pub kept: Kept,
+        // Worked out once, as a diagnosis looks at every object.
+        #[serde(skip)]
+        pub health: ResourceHealth,
+    }
+
+    pub struct OtherSpec {
+        pub replicas: Option<i64>,
+        pub suspend: bool,
+        pub paused: bool,
+    }
+
+    pub struct OtherStatus {
+        pub conditions: Vec<Condition>,
+        pub observed_generation: Option<i64>,
+        pub phase: String,
+        pub state: String,
+        pub health: String,
+        pub ready: Option<bool>,
+        pub replicas: Option<i64>,
+        pub ready_replicas: Option<i64>,
+        pub message: String,
+        pub error: String,
+        pub completion_time: Option<Time>,
+    }
+
+    /// What has no one place in the API's shape.
+    pub struct Kept {
+        pub spec_written: Option<Time>,
+        pub status_written: Option<Time>,
+        pub fields: Vec<DescribedField>,
+    }
+
+    /// One value of a field that the kind's description names.
+    pub struct DescribedField {
+        pub path: String,
+        pub text: String,
+    }
+}
+
+/// The spec stays unparsed: it can be a schema of a megabyte.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Parts<'a> {
+    metadata: Json,
+    #[serde(borrow)]
+    spec: Option<&'a RawValue>,
+    status: Json,
+    klaxon: Json,
+}
+
+impl Other {
+    pub fn with_conditions(conditions: Vec<Condition>) -> Box<Self> {
+        Self { status: OtherStatus { conditions, ..OtherStatus::default() }, ..Self::default() }
+            .into()
+    }
+
+    pub(super) fn read(kind: Kind, json: &[u8]) -> serde_json::Result<(Meta, Self)> {
+        let Parts { metadata, spec, status, klaxon } = serde_json::from_slice(json)?;
+        let description = kind.description();
+        let spec = switches(spec, description);
+        let mut object = Json::Null;
+        (object["spec"], object["status"]) = (spec, status);
+        let (spec, status) = (&object["spec"], &object["status"]);
+        let is_on = |keys: [&str; 2]| keys.iter().any(|key| spec[key] == true);
+        let other = Self {
+            spec: OtherSpec {
+                replicas: spec["replicas"].as_i64(),
+                suspend: is_on(["suspend", "suspended"]),
+                paused: is_on(["paused", "pause"]),
+            },
+            status: OtherStatus {
+                conditions: conditions(&object, description),
+                ..OtherStatus::read(status)
+            },
+            kept: Kept::deserialize(&klaxon).unwrap_or_else(|_| Kept {
+                fields: described_fields(&object, description),
+                ..write_times(&metadata["managedFields"])
+            }),
+            health: ResourceHealth::Unknown,
+        };
+        Ok((meta(metadata), other))
+    }
+
+    /// Works out a custom resource's health, and drops the text that no finding will quote.
+    pub(super) fn assess(&mut self, kind: Kind, meta: &mut Meta) {
+        let signals = Resource::new(kind, meta, self).signals();
+        self.health = signals.first().map(|signal| signal.health).unwrap_or_default();
+        if !self.health.needs_attention() {
+            self.status.message = String::new();
+            self.status.conditions.iter_mut().for_each(|it| it.message = String::new());
+        }
+        if meta.annotations.values().any(|value| value.len() > LONGEST_WORD) {
+            meta.annotations.retain(|_, value| value.len() <= LONGEST_WORD);
+        }
+    }
+
+    pub(super) fn field(&self, path: &FieldPath) -> impl Iterator<Item = &str> {
+        self.kept.fields.iter().filter(|it| it.path == path.as_str()).map(|it| it.text.as_str())
+    }
+}
+
+impl OtherStatus {
+    fn read(status: &Json) -> Self {
+        let first = |keys: &[&str], longest| {
+            let mut texts = keys.iter().map(|key| message(&status[key], longest));
+            texts.find(|text| !text.is_empty()).unwrap_or_default()
+        };
+        let word = |keys: &[&str]| {
+            let found = keys.iter().find_map(|key| status[key].as_str());
+            cut(found.unwrap_or_default(), LONGEST_WORD)
+        };
+        let ends =
+            ["completionTime", "completionTimestamp", "completedAt", "finishedAt", "stoppedAt"];
+        Self {
+            conditions: Vec::new(),
+            // Flux writes -1, and others 0, for none.
+            observed_generation: number(&status["observedGeneration"]).filter(|&it| it > 0),
+            phase: word(&["phase"]),
+            state: word(&["state", "status"]),
+            health: word(&["health"]),
+            ready: status["ready"].as_bool(),
+            replicas: number(&status["replicas"]),
+            ready_replicas: number(&status["readyReplicas"])
+                .max(number(&status["availableReplicas"])),
+            message: first(&["message", "reason"], LONGEST_MESSAGE),
+            error: first(
+                &["error", "errorMessage", "failureMessage", "failureReason"],
+                LONGEST_MESSAGE,
+            ),
+            completion_time: ends.iter().find_map(|key| time(&status[key])),
+        }
+    }
+}
+
+fn meta(mut metadata: Json) -> Meta {
+    if let Ok(meta) = Meta::deserialize(&metadata) {
+        return meta;
+    }
+    // A manifest that no server has seen may have `version: 2` among its labels.
+    for key in ["labels", "annotations"] {
+        let entries = metadata.get_mut(key).and_then(Json::as_object_mut).into_iter().flatten();
+        entries.for_each(|(_, value)| *value = text(value, usize::MAX).into());
+    }
+    if let Some(fields) = metadata.as_object_mut() {
+        fields.retain(|key, value| Meta::deserialize(serde_json::json!({ key: value })).is_ok());
+    }
+    Meta::deserialize(metadata).unwrap_or_default()
+}
+
+/// The parts of a spec that the conventions or the description name.
+fn switches(spec: Option<&RawValue>, description: &KindDescription) -> Json {
+    let entries = spec.and_then(|spec| serde_json::from_str(spec.get()).ok());
+    let entries: BTreeMap<String, &RawValue> = entries.unwrap_or_default();
+    let is_wanted = |key: &str| {
+        SPEC_KEYS.contains(&key) || description.fields().any(|path| path.spec_key() == Some(key))
+    };
+    let wanted = entries.into_iter().filter(|(key, _)| is_wanted(key));
+    Json::Object(
+        wanted
+            .map(|(key, raw)| (key, serde_json::from_str(raw.get()).unwrap_or_default()))
+            .collect(),
+    )
+}
+
+fn conditions(object: &Json, description: &KindDescription) -> Vec<Condition> {
+    let usual: Vec<(&str, &Json)> = match &object["status"]["conditions"] {
+        Json::Array(list) => list.iter().map(|it| ("", it)).collect(),
+        Json::Object(by_type) => by_type.iter().map(|(key, it)| (key.as_str(), it)).collect(),
+        _ => Vec::new(),
+    };
+    let nested = description.conditions.iter().flat_map(|path| path.values(object));
+    let mut all: Vec<Condition> = Vec::new();
+    for new in usual.into_iter().chain(nested.map(|it| ("", it))).filter_map(condition) {
+        // Several parents or listeners may each have a condition of one type. Anywhere else a
+        // repeated type is a history.
+        let repeats = |old: &Condition| match description.conditions.is_empty() {
+            true => old.kind == new.kind,
+            false => old.kind == new.kind && old.status == new.status && old.message == new.message,
+        };
+        match all.iter().position(repeats) {
+            Some(at) if all[at].last_transition_time <= new.last_transition_time => all[at] = new,
+            None if all.len() < MOST_CONDITIONS => all.push(new),
+            _ => {}
+        }
+    }
+    all
+}
+
+fn condition((key, json): (&str, &Json)) -> Option<Condition> {
+    let kind = json.as_object()?.get("type").and_then(Json::as_str).unwrap_or(key);
+    let status = match text(&json["status"], LONGEST_WORD).to_ascii_lowercase().as_str() {
+        // Argo CD lists only the conditions that hold.
+        _ if json.get("status").is_none() => "True",
+        "true" => "True",
+        "false" => "False",
+        _ => "Unknown",
+    };
+    (!kind.is_empty()).then(|| Condition {
+        kind: cut(kind, LONGEST_WORD),
+        status: status.into(),
+        reason: text(&json["reason"], LONGEST_WORD),
+        message: text(&json["message"], LONGEST_MESSAGE),
+        last_transition_time: time(&json["lastTransitionTime"])
+            .or_else(|| time(&json["lastUpdateTime"])),
+        last_heartbeat_time: None,
+        observed_generation: number(&json["observedGeneration"])
+            .and_then(|it| it.try_into().ok())
+            .unwrap_or_default(),
+        severity: ConditionSeverity::deserialize(&json["severity"]).unwrap_or_default(),
+    })
+}
+
+fn described_fields(object: &Json, description: &KindDescription) -> Vec<DescribedField> {
+    let mut fields = Vec::new();
+    for path in description.fields() {
+        // Text in a spec could be a password. Switches and counts can't.
+        let may_keep = |value: &&Json| path.spec_key().is_none() || !value.is_string();
+        let texts = path.values(object).into_iter().filter(may_keep);
+        let texts = texts.map(|it| text(it, LONGEST_MESSAGE)).filter(|text| !text.is_empty());
+        for text in texts.take(MOST_VALUES) {
+            let field = DescribedField { path: path.as_str().to_owned(), text };
+            if !fields.contains(&field) {
+                fields.push(field);
+            }
+        }
+    }
+    fields
+}
+
+/// The server notes when each manager last wrote, and which fields are its own.
+fn write_times(managed_fields: &Json) -> Kept {
+    let latest = |part: &str| {
+        let managers = managed_fields.as_array().into_iter().flatten();
+        let writers = managers.filter(|manager| manager["fieldsV1"].get(part).is_some());
+        writers.filter_map(|manager| time(&manager["time"])).max()
+    };
+    Kept { spec_written: latest("f:spec"), status_written: latest("f:status"), fields: Vec::new() }
+}
+
+/// Text, a list of texts, or a struct with a `message`.
+fn message(json: &Json, longest: usize) -> String {
+    match json {
+        Json::String(text) => cut(text, longest),
+        Json::Array(list) => {
+            cut(&list.iter().filter_map(Json::as_str).collect::<Vec<_>>().join("; "), longest)
+        }
+        _ => cut(json["message"].as_str().unwrap_or_default(), longest),
+    }
+}
+
+fn text(json: &Json, longest: usize) -> String {
+    match json {
+        Json::String(text) => cut(text, longest),
+        Json::Bool(_) | Json::Number(_) => json.to_string(),
+        _ => String::new(),
+    }
+}
+
+/// It ends between words, as half of a token would no longer be recognised as a secret.
+fn cut(text: &str, longest: usize) -> String {
+    if text.len() <= longest {
+        return text.to_owned();
+    }
+    let start = &text[..text.floor_char_boundary(longest - "…".len())];
+    format!("{}…", start.rsplit_once(char::is_whitespace).map_or("", |(whole, _)| whole))
+}
+
+fn number(json: &Json) -> Option<i64> {
+    json.as_i64().or_else(|| json.as_str()?.parse().ok())
+}
+
+/// Go writes the year 1 for a time that is not set.
+fn time(json: &Json) -> Option<Time> {
+    json.as_str()?.parse().ok().filter(|time: &Time| time.as_second() > 0)
+}
