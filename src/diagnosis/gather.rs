@@ -93,16 +93,26 @@ pub(super) fn cite(
 
 /// Whose a log's line is, and how far it can be believed.
 pub(super) fn speaker_of(scene: Scene, stream: &Stream, host: Option<&str>) -> (Subject, Witness) {
-    let on_node =
-        |node: Option<&str>| Subject { node: node.map(str::to_owned), ..Subject::default() };
+    let on_node = |names: [Option<&str>; 2]| {
+        let mut names = names.into_iter().flatten();
+        let known = names.clone().find_map(|name| node_of(scene, name));
+        Subject { node: known.or_else(|| names.next().map(str::to_owned)), ..Subject::default() }
+    };
     match &stream.origin {
         Origin::Container { pod, container, .. } => {
             (subject_of(scene, pod, Some(container)), Witness::ContainerLog)
         }
-        Origin::Node { node, .. } => (on_node(node.as_deref().or(host)), Witness::NodeLog),
-        Origin::Text => (on_node(host), Witness::Text),
+        Origin::Node { node, .. } => (on_node([node.as_deref(), host]), Witness::NodeLog),
+        Origin::Text => (on_node([None, host]), Witness::Text),
         Origin::Connection => (Subject::default(), Witness::Api),
     }
+}
+
+/// A journal gives the machine's host name, which may be shorter or longer than its Node's.
+fn node_of(scene: Scene, host: &str) -> Option<String> {
+    let nodes = || scene.state.of_kind(Kind::Node).map(Arc::as_ref);
+    let named = scene.state.get(&ObjectRef::node(host)).map(Arc::as_ref);
+    named.or_else(|| node_of_host(host, nodes())).map(|node| node.id.name.clone())
 }
 
 fn from_log<'a>(

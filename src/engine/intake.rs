@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use rayon::prelude::*;
 
-use super::{SourceStatus, pace::Change};
+use super::{SourceStatus, pace::Change, undated::Neighbours};
 use crate::{
     model::*,
     signature::{BlockMatch, Catalogue, Speaker},
@@ -28,7 +28,7 @@ pub(super) struct Intake {
     forgotten_warning: Option<Time>,
     pub lines: u64,
     /// The latest time that anything was seen to happen.
-    pub latest: Option<Time>,
+    pub latest: LatestTime,
 }
 
 impl Intake {
@@ -43,7 +43,7 @@ impl Intake {
             skipped: BTreeMap::new(),
             forgotten_warning: None,
             lines: 0,
-            latest: None,
+            latest: LatestTime::default(),
         }
     }
 
@@ -101,14 +101,16 @@ impl Intake {
         let (time, change) = match &observation {
             // Leases are renewed every few seconds, and only their going stale is news.
             Observation::Object { object, at } if object.id.kind == Kind::Lease => {
-                (at.or(last_change(object)), Change::Slight)
+                (*at, Change::Slight)
             }
-            Observation::Object { object, at } => (at.or(last_change(object)), Change::Telling),
-            Observation::Gone { at, .. } => (*at, Change::Telling),
+            Observation::Object { at, .. } | Observation::Gone { at, .. } => (*at, Change::Telling),
             Observation::Event(event) => (event.last, Change::Telling),
             _ => (None, Change::Telling),
         };
-        self.latest = self.latest.max(time);
+        match &observation {
+            Observation::Object { object, at: None } => self.latest.note_object(object),
+            _ => self.latest.note(time),
+        }
         match (&observation, time) {
             (Observation::Event(_), Some(time)) => self.activity.add(time, 1),
             (
@@ -135,7 +137,7 @@ impl Intake {
             Status::Denied(kind) => drop(self.status.denied.insert(kind)),
             Status::Namespace(namespace) => self.status.namespace = namespace,
             Status::Clock(time) => {
-                self.latest = self.latest.max(Some(time));
+                self.latest.note(Some(time));
                 return Change::Telling;
             }
             Status::Link(link) => {
@@ -173,8 +175,12 @@ impl Intake {
             .unwrap_or(Change::Slight)
     }
 
-    fn take_block(&mut self, block: &LogBlock, found: Vec<BlockMatch>) -> Change {
+    fn take_block(&mut self, block: &LogBlock, mut found: Vec<BlockMatch>) -> Change {
         let stream = &block.stream;
+        let pod = stream.pod().and_then(|id| self.history.current().last_known(id));
+        let mut neighbours =
+            Neighbours::new(block, pod.and_then(|pod| RunTimes::of(&stream.origin, pod)));
+        found.iter_mut().for_each(|found| neighbours.date(&mut found.line, found.index));
         let (start, mut marks) = (self.logs.end(stream), Vec::new());
         for found in &found {
             let position = start + u64::from(found.index);
@@ -200,15 +206,20 @@ impl Intake {
             }
             let severity = found.matches.iter().map(|matched| matched.signature.severity).max();
             marks.extend(severity.map(|severity| Mark { position, severity }));
-            self.latest = self.latest.max(found.line.time);
+            found
+                .line
+                .time
+                .into_iter()
+                .for_each(|time| self.note_line(time, found.line.time_guessed));
         }
 
-        let times = times(block);
+        let ends = times(block);
+        ends.into_iter().flatten().for_each(|(time, is_guessed)| self.note_line(time, is_guessed));
+        let times = ends.map(|[(first, _), (last, _)]| (first, last));
         if let Some((first, last)) = times {
             let half = u64::from(block.line_count / 2);
             self.activity.add(first, half);
             self.activity.add(last, u64::from(block.line_count) - half);
-            self.latest = self.latest.max(Some(last));
         }
         self.lines += u64::from(block.line_count);
         if let Err(error) = self.logs.append(block, times, &marks) {
@@ -223,11 +234,22 @@ impl Intake {
             .is_none_or(|it| it < Health::Healthy);
         if found.is_empty() && !is_from_failing_pod { Change::Shown } else { Change::Telling }
     }
+
+    fn note_line(&mut self, time: Time, is_guessed: bool) {
+        match self.status.caught_up {
+            // A line that is written while klaxon watches is as late as it says.
+            true => self.latest.note(Some(time)),
+            false => self.latest.note_line(time, is_guessed),
+        }
+    }
 }
 
-/// The earliest and the latest time near a block's two ends.
-fn times(block: &LogBlock) -> Option<(Time, Time)> {
-    let time = |record| block.decode_start(record, 0).time;
+/// The earliest and the latest time near a block's two ends, and whether each was guessed.
+fn times(block: &LogBlock) -> Option<[(Time, bool); 2]> {
+    let time = |record| {
+        let line = block.decode_start(record, 0);
+        Some((line.time?, line.time_guessed))
+    };
     let first = block.records().take(LINES_TRIED_FOR_TIME).find_map(time);
     let last = block.records().rev().take(LINES_TRIED_FOR_TIME).find_map(time);
     let (first, last) = match (first, last) {
@@ -238,20 +260,5 @@ fn times(block: &LogBlock) -> Option<(Time, Time)> {
         }
         _ => first.or(last).map(|time| (time, time))?,
     };
-    Some((first.min(last), first.max(last)))
-}
-
-/// The latest time that a snapshot of an object mentions as past.
-fn last_change(object: &Object) -> Option<Time> {
-    let conditions =
-        object.conditions().iter().flat_map(|it| [it.last_transition_time, it.last_heartbeat_time]);
-    let containers =
-        object.pod().into_iter().flat_map(|pod| pod.status.all_containers()).flat_map(|status| {
-            [
-                status.state.running.as_ref().and_then(|it| it.started_at),
-                status.last_exit().and_then(|it| it.finished_at),
-            ]
-        });
-    let renewed = object.lease().and_then(|lease| lease.spec.renew_time);
-    conditions.chain(containers).chain([object.meta.creation_timestamp, renewed]).max().flatten()
+    Some([first.min(last), first.max(last)])
 }

@@ -7,6 +7,7 @@ mod intake;
 mod pace;
 mod requests;
 mod session;
+mod undated;
 mod view;
 mod worker;
 

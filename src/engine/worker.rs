@@ -162,7 +162,7 @@ impl Worker {
     }
 
     fn now(&self) -> Time {
-        self.intake.latest.filter(|_| !self.is_live).unwrap_or_else(Time::now)
+        (!self.is_live).then(|| self.intake.latest.get()).flatten().unwrap_or_else(Time::now)
     }
 
     fn diagnosis(&mut self, state: &State, cursor: Option<Time>) -> Diagnosis {

@@ -1,5 +1,8 @@
 //! What a source reports, and what it can be asked for.
 
+mod latest;
+
+pub use latest::*;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};

@@ -9,7 +9,7 @@ use std::{
 use encoding_rs::Encoding;
 use jiff::tz::TimeZone;
 
-use crate::model::{Kind, Listing, Origin, Problem, Stream, Time};
+use crate::model::{Kind, Listing, Origin, Problem, SharedTime, Stream, Time};
 
 /// All but the name may be left at its default.
 #[derive(Clone, Debug, Default)]
@@ -39,10 +39,14 @@ pub struct Settings {
     /// For times that name no zone. Without it they are read as UTC, and marked as guessed.
     pub timezone: Option<TimeZone>,
     pub encoding: Option<&'static Encoding>,
-    /// About when the text was written, for missing years and for ages. The default is now.
+    /// The file's date, for missing years and for ages if nothing else dates it. The default is now.
     pub reference: Option<Time>,
     /// The reference is when a bundle was collected, so it counts for more than the input's own times.
     pub reference_is_exact: bool,
+    /// What this input's objects, and the rest of its bundle, say of the date.
+    pub latest: SharedTime,
+    /// When the container began the run that this is the log of.
+    pub run_started: Option<Time>,
     /// A log's lines are wanted as they were written, colour codes and all, and not for matching.
     pub verbatim: bool,
     /// How much of objects' own text has been kept. Clones share it, so one budget covers a bundle.

@@ -4,7 +4,7 @@ use std::{ops::ControlFlow, sync::Arc};
 
 use super::input::Input;
 use crate::model::{
-    Evidence, Fact, Line, LogBlock, NodeFact, Observation, Origin, SkipCause, Skipped,
+    Detail, Evidence, Fact, Line, LogBlock, NodeFact, Observation, Origin, SkipCause, Skipped,
 };
 
 pub struct Sink<'a> {
@@ -24,6 +24,17 @@ impl<'a> Sink<'a> {
     }
 
     pub fn send(&mut self, observation: Observation) {
+        // The times in a table are themselves worked out from the date.
+        let latest = &self.input.settings.latest;
+        match &observation {
+            Observation::Object { object, .. } if object.detail == Detail::Whole => {
+                latest.lock().note_object(object);
+            }
+            Observation::Event(event) if event.cited.as_ref().is_none_or(|it| !it.time_guessed) => {
+                latest.lock().note(event.last);
+            }
+            _ => {}
+        }
         self.stopped = self.stopped || (self.emit)(observation).is_break();
     }
 

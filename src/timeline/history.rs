@@ -69,7 +69,9 @@ impl History {
                 Observation::Object { object, at } => {
                     let existed =
                         object.meta.creation_timestamp.is_none_or(|created| created <= moment);
-                    if existed && state.last_known(&object.id).is_none() {
+                    // A bundle may hold a second copy, which counts from its last change on.
+                    let is_due = at.is_none() && object.last_change() <= Some(moment);
+                    if existed && (is_due || state.last_known(&object.id).is_none()) {
                         state
                             .apply(&Observation::Object { object: as_of(object, moment), at: *at });
                     }

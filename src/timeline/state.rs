@@ -54,10 +54,9 @@ impl State {
                 self.pod_count += usize::from(object.id.kind == Kind::Pod && replaced.is_none());
                 let is_another =
                     |old: &Arc<Object>| ![&object.meta.uid, ""].contains(&old.meta.uid.as_str());
-                self.depart(
-                    replaced.filter(is_another).filter(|_| !object.meta.uid.is_empty()),
-                    *at,
-                );
+                // Of two saved copies the older may never be read, so it leaves no trace if it is.
+                let is_successor = at.is_some() && !object.meta.uid.is_empty();
+                self.depart(replaced.filter(is_another).filter(|_| is_successor), *at);
             }
             Observation::Gone { id, at } => {
                 let removed = self.objects.remove(id);

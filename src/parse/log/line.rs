@@ -6,10 +6,11 @@ use memchr::memmem::Finder;
 
 use super::{cri, journal};
 use crate::{
-    model::{Line, LineFormat},
+    model::{Line, LineFormat, LineTime, without_colour},
     parse::{
+        input::Settings,
         names::{offset_in, split_word},
-        time::{Clock, Stamp},
+        time::{Clock, Moment, Stamp},
     },
 };
 
@@ -46,6 +47,19 @@ impl TextFormat {
     }
 }
 
+impl Settings {
+    /// The time of each line that has one, as these settings would have it read.
+    pub fn line_times(&self, text: &str) -> Vec<LineTime> {
+        let clock = Clock::new(self);
+        let time = |line| {
+            let stamp = Parts::of(&without_colour(line)).stamp?;
+            let Moment { time, guessed } = clock.resolve(stamp)?;
+            Some(LineTime { time, is_guessed: guessed, has_year: stamp.year.is_some() })
+        };
+        text.lines().filter_map(time).collect()
+    }
+}
+
 pub struct Parts<'a> {
     pub stamp: Option<Stamp>,
     /// The line less its envelope.
@@ -57,6 +71,9 @@ impl<'a> Parts<'a> {
     pub fn of(record: &'a str) -> Self {
         let body = record.trim_ascii_start();
         let Some((mut stamp, rest)) = Stamp::leading(body) else {
+            if let Some((stamp, speaker)) = talos_kernel(body) {
+                return Self { stamp: Some(stamp), text: record, speaker: Some(speaker) };
+            }
             let speaker = journal::kernel(body);
             return Self { stamp: inner_stamp(body), text: record, speaker };
         };
@@ -72,6 +89,18 @@ impl<'a> Parts<'a> {
         }
         Self { stamp: Some(stamp), text: record, speaker }
     }
+}
+
+/// `kern:  notice: [2025-03-04T05:06:07.25Z]: message`. `talosctl dmesg` puts the node before it.
+fn talos_kernel(line: &str) -> Option<(Stamp, journal::Speaker<'_>)> {
+    const LONGEST_PREFIX: usize = 96;
+    let bracket = memchr::memchr(b'[', &line.as_bytes()[..line.len().min(LONGEST_PREFIX)])?;
+    let mut fields = line[..bracket].strip_suffix(": ")?.rsplitn(3, ": ").map(str::trim).skip(1);
+    let (facility, host) = (fields.next()?, fields.next());
+    let (stamp, rest) = Stamp::iso(&line[bracket + 1..])?;
+    let message = rest.strip_prefix("]:")?.trim_start();
+    let is_kernel_log = ["kern", "user", "daemon"].contains(&facility);
+    is_kernel_log.then_some((stamp, journal::Speaker { host, unit: "kernel", message }))
 }
 
 /// What is the same in a line of the journal, whichever form it was exported or forwarded in.

@@ -7,7 +7,7 @@ use jiff::{SignedDuration, civil, tz::TimeZone};
 pub use stamp::{Cursor, Stamp};
 
 use super::input::Settings;
-use crate::model::Time;
+use crate::model::{LatestTime, Time};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Moment {
@@ -15,38 +15,91 @@ pub struct Moment {
     pub guessed: bool,
 }
 
+/// How many days after a known time a date without a year may lie. The rest of the year lies before.
+mod days_ahead {
+    /// Clocks and zones differ, so a line may seem to be from tomorrow.
+    pub const OF_COLLECTION: i64 = 2;
+    /// Logs may have been fetched some days after the objects.
+    pub const OF_HEARTBEAT: i64 = 14;
+    pub const OF_SAME_TEXT: i64 = 182;
+    /// An object may have been unchanged for months.
+    pub const OF_LAST_CHANGE: i64 = 270;
+    /// The status may be of a later run than the log.
+    pub const OF_RUN_START: i64 = 335;
+}
+
 #[derive(Clone, Debug)]
 pub struct Clock {
     zone: Option<TimeZone>,
     /// Ages count back from here.
     reference: Time,
-    is_exact: bool,
+    basis: Basis,
+    /// The file's own date. It may be that of a copy, but nothing in the file is later.
+    written: Time,
     /// A date without a year is the last such day up to this one.
     horizon: civil::Date,
+    /// The text's own dates can't tell the year better.
+    is_year_settled: bool,
+}
+
+/// What the reference is, the least telling first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Basis {
+    FileDate,
+    /// The latest time in the bundle. It may have been collected any time later.
+    LastChange,
+    Heartbeat,
+    Collector,
 }
 
 impl Clock {
     pub fn new(settings: &Settings) -> Self {
-        let reference = settings.reference.unwrap_or_else(Time::now);
+        let written = settings.reference.unwrap_or_else(Time::now);
+        let latest = settings.latest.lock();
+        let (reference, basis, days) = match latest.get() {
+            _ if settings.reference_is_exact => {
+                (written, Basis::Collector, days_ahead::OF_COLLECTION)
+            }
+            Some(time) if latest.has_heartbeat() => {
+                (time, Basis::Heartbeat, days_ahead::OF_HEARTBEAT)
+            }
+            Some(time) => (time, Basis::LastChange, days_ahead::OF_LAST_CHANGE),
+            None => (written, Basis::FileDate, days_ahead::OF_COLLECTION),
+        };
+        let started = settings.run_started.filter(|_| basis == Basis::LastChange);
+        let horizon = started.map_or(day_after(reference, days), |started| {
+            let collected = day_after(reference, days_ahead::OF_COLLECTION);
+            day_after(started, days_ahead::OF_RUN_START).max(collected)
+        });
         Self {
             zone: settings.timezone.clone(),
             reference,
-            is_exact: settings.reference_is_exact,
-            // Clocks and zones differ, so a line may seem to be from tomorrow.
-            horizon: day_after(reference, 2),
+            basis,
+            written,
+            horizon: not_after_file(horizon, reference, written),
+            is_year_settled: basis >= Basis::Heartbeat || started.is_some(),
         }
     }
 
     /// Takes missing years from a full date in the same text.
-    pub fn take_year_from(&mut self, dated: Time) {
-        if !self.is_exact {
-            self.horizon = day_after(dated, 182);
+    pub fn take_year_from(&mut self, own: Time) {
+        if self.is_year_settled {
+            return;
         }
+        // It may be from a log's first lines, and the bundle's date may be that of its last.
+        let is_of_same_year = self.basis == Basis::LastChange
+            && (0..365 * 24).contains(&self.reference.duration_since(own).as_hours());
+        let dated = if is_of_same_year { self.reference } else { own };
+        self.horizon =
+            not_after_file(day_after(dated, days_ahead::OF_SAME_TEXT), dated, self.written);
     }
 
-    pub fn count_ages_from(&mut self, latest: Time) {
-        if !self.is_exact {
-            self.reference = latest;
+    /// Counts ages from the latest of the text's own times, if the bundle knows no better.
+    pub fn count_ages_from(&mut self, times: impl Iterator<Item = Time>) {
+        match (latest_past(times), self.basis) {
+            (Some(own), Basis::FileDate) => self.reference = own,
+            (Some(own), Basis::LastChange) => self.reference = self.reference.max(own),
+            _ => {}
         }
     }
 
@@ -69,7 +122,7 @@ impl Clock {
             (None, None) => jiff::tz::Offset::UTC.to_timestamp(local),
         };
         let knows_zone = stamp.offset.is_some() || self.zone.is_some();
-        let knows_year = stamp.year.is_some() || self.is_exact;
+        let knows_year = stamp.year.is_some() || self.basis == Basis::Collector;
         Some(Moment { time: time.ok()?, guessed: !(knows_zone && knows_year) })
     }
 
@@ -82,6 +135,19 @@ impl Clock {
     pub fn ago(&self, age: &str) -> Option<Time> {
         self.reference.checked_sub(duration(age)?).ok()
     }
+}
+
+/// The latest of these that is no date to come.
+pub fn latest_past(times: impl Iterator<Item = Time>) -> Option<Time> {
+    let mut latest = LatestTime::default();
+    times.for_each(|time| latest.note_line(time, false));
+    latest.get()
+}
+
+/// A file's date is wrong, and no limit, if it is before a time that is `known` to be past.
+fn not_after_file(horizon: civil::Date, known: Time, written: Time) -> civil::Date {
+    let limit = day_after(written, days_ahead::OF_COLLECTION);
+    if day_after(known, 0) <= limit { horizon.min(limit) } else { horizon }
 }
 
 fn day_after(time: Time, days: i64) -> civil::Date {

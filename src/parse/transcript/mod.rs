@@ -30,7 +30,7 @@ use super::{
     },
     secrets,
     sink::Sink,
-    time::{Clock, Stamp},
+    time::{Clock, Stamp, latest_past},
     windows,
 };
 use crate::model::{Line, Listing, LogBlock, Observation, Origin, Status, without_colour};
@@ -95,27 +95,16 @@ impl Transcript {
         let stamps = records.iter().filter_map(|record| {
             Parts::of(&record.text).stamp.or_else(|| stated_time(&record.text))
         });
-        if let Some(dated) = stamps
-            .filter(|stamp| stamp.year.is_some())
-            .filter_map(|stamp| clock.resolve(stamp))
-            .max()
-        {
-            clock.take_year_from(dated.time);
+        let dated = stamps.filter(|it| it.year.is_some()).filter_map(|it| clock.resolve(it));
+        if let Some(dated) = latest_past(dated.map(|moment| moment.time)) {
+            clock.take_year_from(dated);
         }
         let sections = self.sections(&records);
         let mut clock = self.unwrapper.format.clock.clone();
         let entries = sections.iter().flat_map(|section| &section.entries);
-        if let Some(latest) = entries
-            .filter_map(|entry| {
-                entry
-                    .line
-                    .time
-                    .or_else(|| Some(clock.resolve(stated_time(&entry.line.text)?)?.time))
-            })
-            .max()
-        {
-            clock.count_ages_from(latest);
-        }
+        let stated =
+            |line: &Line| Some(self.unwrapper.format.clock.resolve(stated_time(&line.text)?)?.time);
+        clock.count_ages_from(entries.filter_map(|it| it.line.time.or_else(|| stated(&it.line))));
         let has_ages = &mut false;
         for section in &sections {
             if let Some(command) = &section.command {
@@ -195,13 +184,15 @@ fn clean_records(chunk: &Chunk) -> Vec<Record> {
         .collect()
 }
 
-/// A time in describe text or `systemctl status` that can't be in the future.
+/// A time in describe text, a manifest or `systemctl status` that can't be in the future.
 fn stated_time(text: &str) -> Option<Stamp> {
     let (key, value) = text.split_once(':')?;
-    let value = match key.trim() {
+    let value = match key.trim().trim_start_matches("- ").trim_matches('"') {
         "Started" | "Finished" | "Start Time" | "RenewTime" | "CreationTimestamp" => value,
+        "creationTimestamp" | "lastTransitionTime" | "lastHeartbeatTime" | "lastTimestamp"
+        | "startedAt" | "finishedAt" | "renewTime" => value,
         "Active" => value.split_once(" since ")?.1,
         _ => return None,
     };
-    Some(Stamp::leading(value.trim())?.0)
+    Some(Stamp::leading(value.trim().trim_start_matches('"'))?.0)
 }

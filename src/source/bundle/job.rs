@@ -1,12 +1,12 @@
 //! Hands one log or one file of objects to the content parsers, with all that its place tells.
 
 use std::{
-    io::{self, Read},
+    io::{self, BufReader, Read},
     sync::Arc,
 };
 
 use super::{
-    Flow,
+    Flow, insights_events,
     layout::Role,
     member::{Label, Member, Reader},
     packing::peel,
@@ -15,9 +15,10 @@ use super::{
     sink::Sink,
     site::Site,
     syslog::is_syslog,
+    two_runs::CurrentRun,
 };
 use crate::{
-    model::{FileSpan, Kind, Observation, Origin, SkipCause, one_line},
+    model::{FileSpan, Kind, LogBlock, Observation, Origin, Run, RunTimes, SkipCause, one_line},
     parse,
     source::panic_if_asked,
 };
@@ -27,6 +28,8 @@ const TEXT_OR_PACKED: &[&str] = &[
     "log", "txt", "json", "jsonl", "yaml", "yml", "evtx", "klaxon", "tar", "tgz", "zip", "gz",
     "zst", "xz", "bz2", "7z", "br", "lz4", "lzma", "snappy", "sz",
 ];
+
+const READ_AS_TEXT: &str = "no Kubernetes objects found; read as plain lines";
 
 #[derive(Clone)]
 pub struct Job {
@@ -38,6 +41,34 @@ pub struct Job {
 }
 
 impl Job {
+    pub fn settings(&self, sink: &Sink) -> parse::Settings {
+        let (options, label) = (&sink.options, &self.label);
+        let settings = parse::Settings {
+            timezone: options.timezone.clone().or_else(|| self.site.zone.clone()),
+            encoding: options.encoding,
+            verbatim: options.verbatim,
+            original_bytes: Arc::clone(&sink.original_bytes),
+            ..parse::Settings::default()
+        };
+        if label.is_live {
+            return settings;
+        }
+        parse::Settings {
+            reference: self.site.collected.or(label.modified),
+            reference_is_exact: self.site.collected.is_some(),
+            latest: sink.latest.clone(),
+            run_started: self.run(sink).and_then(|run| run.started),
+            ..settings
+        }
+    }
+
+    fn run(&self, sink: &Sink) -> Option<RunTimes> {
+        let Role::Container(origin @ Origin::Container { pod, .. }) = &self.role else {
+            return None;
+        };
+        RunTimes::of(origin, sink.seen().get(pod)?)
+    }
+
     fn input(&self, sink: &Sink) -> parse::Input {
         let (options, label) = (&sink.options, &self.label);
         let node = self.site.node.clone().or_else(|| options.node.clone());
@@ -45,20 +76,21 @@ impl Job {
         let mut input = parse::Input {
             node: node.clone(),
             follow: label.is_live,
-            settings: parse::Settings {
-                timezone: options.timezone.clone().or_else(|| self.site.zone.clone()),
-                encoding: options.encoding,
-                verbatim: options.verbatim,
-                reference: self.site.collected.or(label.modified).filter(|_| !label.is_live),
-                reference_is_exact: self.site.collected.is_some() && !label.is_live,
-                original_bytes: Arc::clone(&sink.original_bytes),
-            },
+            settings: self.settings(sink),
             ..parse::Input::named(&label.name)
         };
         match self.role.clone() {
-            Role::Container(origin) | Role::ContainerCopy(origin) => input.origin = Some(origin),
-            Role::NodeLog { unit } => input.origin = of_node(unit),
-            Role::JournalExcerpt { unit } => input.origin = of_node(Some(unit)),
+            Role::Container(origin) | Role::ContainerCopy(origin) | Role::TwoRuns(origin) => {
+                input.origin = Some(origin);
+            }
+            Role::NodeLog { node: named, unit } => {
+                input.node = named.or(input.node);
+                input.origin = Some(Origin::Node { node: input.node.clone(), unit });
+            }
+            Role::JournalExcerpt { unit } | Role::ContainerOnNode { container: unit, .. } => {
+                input.origin = of_node(Some(unit));
+            }
+            Role::ObjectsOf(kind) => input.kind = Some(kind),
             Role::Objects(Some(listing)) => {
                 (input.kind, input.namespace) = (Some(listing.kind), listing.namespace.clone());
                 input.complete = Some(listing);
@@ -82,8 +114,51 @@ impl Job {
         known: &mut Known,
     ) -> Flow {
         panic_if_asked("file");
+        match self.role {
+            Role::InsightsEvents => self.parse_insights_events(sink, reader),
+            Role::TwoRuns(_) => self.parse_two_runs(sink, reader, known),
+            _ => self.parse_as(self.input(sink), sink, reader, stored, known),
+        }
+    }
+
+    fn parse_insights_events(&self, sink: &Sink, reader: Reader) -> Flow {
+        let events = match insights_events::read(&self.label.name, reader) {
+            Ok(events) => events,
+            Err(error) => {
+                let reason = parse::Error::Damaged(error.to_string()).to_string();
+                return sink.skip(&self.label.name, SkipCause::Damaged, reason);
+            }
+        };
+        events.into_iter().try_for_each(|event| {
+            sink.latest.lock().note(event.last);
+            let admitted = sink.seen().admit(Observation::Event(event));
+            admitted.map_or(Flow::Continue(()), |event| sink.emit(event))
+        })
+    }
+
+    fn parse_two_runs(&self, sink: &Sink, reader: Reader, known: &mut Known) -> Flow {
+        let mut reader = BufReader::new(reader);
+        let mut current = CurrentRun::new(&mut reader);
+        self.parse_as(self.input(sink), sink, Box::new(&mut current), None, known)?;
+        let mut input = parse::Input { first_number: current.line_count + 1, ..self.input(sink) };
+        if let Some(Origin::Container { run, .. }) = &mut input.origin {
+            *run = Run::Previous;
+        }
+        self.parse_as(input, sink, Box::new(reader), None, known)
+    }
+
+    fn parse_as(
+        &self,
+        input: parse::Input,
+        sink: &Sink,
+        reader: Reader,
+        stored: Option<FileSpan>,
+        known: &mut Known,
+    ) -> Flow {
         let start = stored.as_ref().map_or(0, |stored| stored.offset);
-        let input = parse::Input { path: stored.map(|stored| stored.path), ..self.input(sink) };
+        let input = parse::Input { path: stored.map(|stored| stored.path), ..input };
+        // Stays `Some(true)` if a file that should hold objects gives nothing but plain lines.
+        let mut is_only_text = (!self.role.holds_objects() || self.label.is_named).then_some(false);
         let is_syslog = is_syslog(&Rotation::of(&self.label.route).base);
         let outcome = parse::read(input, reader, &mut |mut observation| {
             if let Observation::Log(block) = &mut observation
@@ -91,6 +166,13 @@ impl Job {
             {
                 stored.offset += start;
             }
+            if is_only_text != Some(false) {
+                is_only_text =
+                    Some(matches!(&observation, Observation::Log(it) if is_plain_text(it)));
+            }
+            let Some(observation) = sink.seen().admit(observation) else {
+                return Flow::Continue(());
+            };
             known.note(&observation);
             match (observation, &mut known.journal) {
                 (Observation::Log(block), Some(journal)) if is_syslog => journal
@@ -103,6 +185,9 @@ impl Job {
                 (observation, _) => sink.emit(observation),
             }
         });
+        if is_only_text == Some(true) {
+            sink.skip_grouped(&self.label.name, SkipCause::ReadAsText, READ_AS_TEXT);
+        }
         match outcome {
             Err(parse::Error::Io(error)) => sink.fail(&self.label.name, &error),
             Err(parse::Error::Empty) if !self.label.is_named => Flow::Continue(()),
@@ -159,6 +244,11 @@ impl Job {
             ),
         }
     }
+}
+
+/// Not even a log in JSON, whose lines have times.
+fn is_plain_text(block: &LogBlock) -> bool {
+    block.stream.origin == Origin::Text && block.lines().take(3).all(|line| line.time.is_none())
 }
 
 /// Files one after another. One that is damaged is reported, and the next is read.

@@ -114,6 +114,17 @@ impl Content {
         }
         String::from_utf8_lossy(&head).into_owned()
     }
+
+    /// The last whole lines of the text, or its start if it is packed.
+    pub fn tail(&self, bytes: u64) -> String {
+        let plain = self.span().and_then(|span| {
+            let (start, mut tail) = (span.length.saturating_sub(bytes), Vec::new());
+            span.part(start, bytes).cursor().read_to_end(&mut tail).ok()?;
+            let cut = if start == 0 { 0 } else { memchr::memchr(b'\n', &tail)? + 1 };
+            String::from_utf8(tail.split_off(cut)).ok().filter(|text| !text.is_empty())
+        });
+        plain.unwrap_or_else(|| self.head(bytes))
+    }
 }
 
 /// A stretch of an open file.

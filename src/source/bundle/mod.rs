@@ -2,10 +2,13 @@
 //!
 //! A `Shelf` gathers the members of one folder or archive. `layout` and `site` say what each one's
 //! place means, `plan` orders them and drops repeats, and a `Job` hands each to the parsers.
+//! `seen` then drops the older copy of any object or event.
 
 mod compression;
+mod dates;
 mod folder;
 mod follow;
+mod insights_events;
 mod job;
 mod layout;
 mod limits;
@@ -17,11 +20,15 @@ mod probe;
 pub mod recording;
 mod recording_causes;
 mod rotation;
+mod seen;
+mod seen_events;
+mod shape;
 mod shelf;
 mod sink;
 mod site;
 mod syslog;
 mod tar;
+mod two_runs;
 mod zip;
 
 use std::{

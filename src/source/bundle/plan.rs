@@ -9,16 +9,22 @@ use regex::Regex;
 
 use super::{
     job::Job,
-    layout::{Role, container, role_of, split_run},
+    layout::{NO_LOG_OR_OBJECT, Role, container, role_of, split_run},
     member::{Label, Member},
     rotation::{Age, Rotation},
+    seen::Seen,
+    shape::{HEAD_BYTES, Shape},
     site::Sites,
     syslog::{JournalLines, is_syslog},
+    two_runs,
 };
-use crate::model::{Kind, ObjectRef, Observation, Origin, Run};
+use crate::model::{Kind, Object, ObjectRef, Observation, Origin, Run};
 
 /// Logs up to this size are read in the order of their names, larger ones after them by size.
 const SMALL_BYTES: u64 = 4 << 20;
+/// What the kubelet sends in place of a log whose container the runtime has removed.
+const NO_SUCH_LOG: &str = "unable to retrieve container logs for ";
+const CONTROL_PLANE_KUBELETS: &str = "host_service_logs/masters/kubelet_service.log";
 
 /// What has been read so far from one folder or archive.
 #[derive(Default)]
@@ -81,9 +87,11 @@ impl Known {
 }
 
 /// One log: a file, or the files that it was rotated through, oldest first.
+#[derive(Clone)]
 pub struct Group {
     base: String,
-    role: Role,
+    pub role: Role,
+    pub shape: Shape,
     parts: Vec<Member>,
 }
 
@@ -94,8 +102,8 @@ pub struct Planner<'a> {
 }
 
 impl Planner<'_> {
-    /// The files of objects, and the rest.
-    pub fn group(&self, members: Vec<Member>) -> (Vec<Group>, Vec<Group>) {
+    /// In the order of reading.
+    pub fn group(&self, members: Vec<Member>) -> Vec<Group> {
         let mut families = BTreeMap::<String, BTreeMap<Age, Vec<Member>>>::new();
         for member in members {
             let Rotation { base, age, is_temporary } = Rotation::of(&member.label.route);
@@ -114,7 +122,16 @@ impl Planner<'_> {
                 twins.truncate(if matches!(age, Age::Dated(_)) { 1 } else { usize::MAX });
                 twins
             });
-            let group = |parts| Group { base: base.clone(), role: role.clone(), parts };
+            let group = |parts: Vec<Member>| {
+                let shape = Shape::of(&parts[0].label, &role, || parts[0].content.head(HEAD_BYTES));
+                let role = match &role {
+                    Role::ObjectsIfAny if shape != Shape::Document => {
+                        Role::Unread(NO_LOG_OR_OBJECT)
+                    }
+                    role => role.clone(),
+                };
+                Group { base: base.clone(), role, shape, parts }
+            };
             match Rotation::of(&base).may_split_lines() {
                 true => groups.push(group(parts.collect())),
                 false => groups.extend(parts.map(|part| group(vec![part]))),
@@ -123,9 +140,14 @@ impl Planner<'_> {
         // A syslog file comes after the journal that it repeats.
         groups.sort_by_key(|group| {
             let size: u64 = group.parts.iter().map(|part| part.label.size).sum();
-            (is_syslog(&group.base), size.max(SMALL_BYTES), group.parts[0].label.argument)
+            (
+                group.shape,
+                is_syslog(&group.base),
+                size.max(SMALL_BYTES),
+                group.parts[0].label.argument,
+            )
         });
-        groups.into_iter().partition(|group| matches!(group.role, Role::Objects(_)))
+        groups
     }
 
     pub fn job(&self, label: Label, role: Role) -> Job {
@@ -139,7 +161,7 @@ impl Planner<'_> {
         Job { parts, ..self.job(label, role) }
     }
 
-    pub fn without_repeats(&mut self, groups: Vec<Group>) -> Vec<Job> {
+    pub fn without_repeats(&mut self, groups: Vec<Group>, seen: &Seen) -> Vec<Job> {
         let mut groups: Vec<Option<Group>> = groups.into_iter().map(Some).collect();
         let mut first_held = HashMap::new();
         // Originals first, so that it is the copy that is dropped.
@@ -149,10 +171,13 @@ impl Planner<'_> {
                     |group: &mut Group| matches!(group.role, Role::Container(_)) == wants_originals;
                 let Some(group) = groups[index].take_if(is_due) else { continue };
                 groups[index] = match group.role {
+                    Role::Container(_) if holds_only(&group, NO_SUCH_LOG).is_some() => {
+                        Some(Group { role: Role::CollectorError, ..group })
+                    }
                     Role::Container(_) | Role::ContainerCopy(_) => {
                         self.unless_same_run(group, index, &mut groups, &mut first_held)
                     }
-                    _ => self.placed(group),
+                    _ => self.placed(group, seen),
                 };
             }
         }
@@ -199,7 +224,7 @@ impl Planner<'_> {
     }
 
     /// Gives a log the pod that its name hints at, or drops it if another file has its lines.
-    fn placed(&self, mut group: Group) -> Option<Group> {
+    fn placed(&self, mut group: Group, seen: &Seen) -> Option<Group> {
         let (folder, file) = group.base.rsplit_once('/').unwrap_or(("", &group.base));
         group.role = match group.role {
             Role::JournalExcerpt { .. }
@@ -207,7 +232,31 @@ impl Planner<'_> {
             {
                 return None;
             }
-            Role::JoinedPod { .. } if let Some(error) = kubectl_error(&group.parts[0]) => {
+            // must-gather saves the kubelets of the control plane a second time, for fewer hours.
+            Role::NodeLog { node: Some(node), .. }
+                if file.ends_with("_logs_kubelet")
+                    && seen.node(&node).is_some_and(Object::is_control_plane)
+                    && folder.rsplit_once("/nodes/").is_some_and(|(root, _)| {
+                        self.bases.contains(&format!("{root}/{CONTROL_PLANE_KUBELETS}"))
+                    }) =>
+            {
+                return None;
+            }
+            Role::TwoRuns(origin)
+                if !group.parts[0].content.head(256).starts_with(two_runs::NOTICE) =>
+            {
+                Role::Container(origin)
+            }
+            Role::ContainerOnNode { namespace, container, has_exited } => {
+                let node = self.sites.of(&group.base).node;
+                let origin =
+                    node.and_then(|node| on_node(seen, &node, &namespace, &container, has_exited));
+                origin.map_or(Role::NodeLog { node: None, unit: Some(container) }, Role::Container)
+            }
+            Role::JoinedPod { .. } if holds_only(&group, NO_SUCH_LOG).is_some() => {
+                Role::CollectorError
+            }
+            Role::JoinedPod { .. } if let Some(error) = holds_only(&group, "Error from server") => {
                 // Every pod is asked for a previous run, and most never had one.
                 if error.contains("previous terminated container") {
                     return None;
@@ -249,11 +298,30 @@ impl Planner<'_> {
     }
 }
 
-/// The message, if the file holds nothing but kubectl's failure to get a log.
-fn kubectl_error(member: &Member) -> Option<String> {
-    let text = Some(member.content.head(2048)).filter(|_| member.label.size <= 2048)?;
-    (!text.is_empty() && text.lines().all(|line| line.starts_with("Error from server")))
-        .then_some(text)
+/// The run of the only container of that name on the node.
+fn on_node(
+    seen: &Seen,
+    host: &str,
+    namespace: &str,
+    name: &str,
+    has_exited: bool,
+) -> Option<Origin> {
+    let node = seen.node(host).map_or(host, |node| &node.id.name);
+    let mut owners = seen.of_kind(Kind::Pod).filter_map(|object| {
+        let pod = object.pod().filter(|_| object.id.namespace == namespace)?;
+        (pod.spec.node_name == node && pod.spec.container(name).is_some()).then_some((object, pod))
+    });
+    let (object, pod) = owners.next().filter(|_| owners.next().is_none())?;
+    let is_running = pod.status.container(name).is_some_and(|it| it.state.running.is_some());
+    let run = if has_exited && is_running { Run::Previous } else { Run::Current };
+    Some(container(namespace, &object.id.name, "", name, run))
+}
+
+/// The text, if the log is no more than a few lines that start so: a failure to fetch it.
+fn holds_only(group: &Group, start: &str) -> Option<String> {
+    let [member] = &group.parts[..] else { return None };
+    let text = (1..=2048).contains(&member.label.size).then(|| member.content.head(2048))?;
+    (!text.is_empty() && text.lines().all(|line| line.starts_with(start))).then_some(text)
 }
 
 fn pod_of(origin: &Origin) -> Option<(&ObjectRef, &str)> {

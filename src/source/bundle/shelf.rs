@@ -9,16 +9,17 @@ use std::{
 };
 
 use super::{
-    Flow,
+    Flow, dates,
     follow::Followers,
     job::Job,
     layout::{Role, role_of},
     limits::MAX_MEMBERS,
     member::{Content, Label, Member, Reader, Scratch, Span, normalized},
     packing::{Form, peel},
-    plan::{Known, Planner},
+    plan::{Group, Known, Planner},
     recording,
     rotation::Rotation,
+    shape::{self, HEAD_BYTES, Shape},
     sink::Sink,
     site::Sites,
     syslog::is_syslog,
@@ -27,7 +28,9 @@ use super::{
 use crate::model::{Origin, SkipCause, Time};
 
 /// An archive that can only be read front to back is put in order this much at a time.
-const BATCH_BYTES: u64 = 32 << 20;
+pub const BATCH_BYTES: u64 = 32 << 20;
+/// In such an archive, this much may wait for the end, where its date or its pod may be.
+const MOST_WAITING_BYTES: u64 = 256 << 20;
 
 pub struct Link {
     pub label: Label,
@@ -133,7 +136,21 @@ impl Shelf {
     /// Takes a member whose bytes are there only now.
     pub fn add_passing(&mut self, mut label: Label, reader: &mut dyn Read) -> Flow {
         let (rotation, role) = self.register(&label);
-        let is_last = is_syslog(&rotation.base)
+        let mut head = Vec::new();
+        if let Err(error) = Read::take(&mut *reader, HEAD_BYTES).read_to_end(&mut head) {
+            self.sink.fail(&label.name, &error)?;
+        }
+        let must_wait = !rotation.may_split_lines()
+            && self.scratch_for_last.length.saturating_add(label.size) <= MOST_WAITING_BYTES
+            && shape::needs_others(
+                &label,
+                &role,
+                &String::from_utf8_lossy(&head),
+                label.size > BATCH_BYTES,
+            );
+        let reader = &mut head.as_slice().chain(reader);
+        let is_last = must_wait
+            || is_syslog(&rotation.base)
             || matches!(
                 role,
                 Role::ContainerCopy(_) | Role::JoinedPod { .. } | Role::JournalExcerpt { .. }
@@ -163,8 +180,9 @@ impl Shelf {
     /// Reads at once something that can't be put aside: a huge member, or a pipe.
     pub fn read_passing(&mut self, label: Label, reader: Reader) -> Flow {
         let role = role_of(&Rotation::of(&label.route).base, &self.bases);
-        if let Role::Unread(reason) | Role::InUnreadFolder(reason) = role {
-            return self.sink.skip(&label.name, SkipCause::Irrelevant, reason);
+        if let Role::Unread(reason) = role {
+            self.sink.skip_grouped(&label.name, SkipCause::Irrelevant, reason);
+            return Flow::Continue(());
         }
         let job = self.planner().job(label, role);
         self.read_unknown(&job, reader, None)
@@ -186,6 +204,9 @@ impl Shelf {
         let mut members = mem::take(&mut self.pending);
         members.append(&mut self.last);
         self.read(members)?;
+        if self.depth == 0 || self.sink.options.follow {
+            self.sink.report_grouped()?;
+        }
         self.report_links()
     }
 
@@ -211,17 +232,26 @@ impl Shelf {
         Planner { bases: &self.bases, sites: &self.sites, known: &mut self.known }
     }
 
-    /// Objects go first: they fill the first screen, and tell whose some of the logs are.
+    /// Objects go first: they fill the first screen, date the rest, and tell whose some logs are.
     fn read(&mut self, members: Vec<Member>) -> Flow {
-        let (objects, logs) = self.planner().group(members);
-        for group in objects {
+        let mut groups = self.planner().group(members);
+        self.read_up_to(Shape::Document, &mut groups)?;
+        if self.followers.is_none() && self.count > 1 {
+            let sink = self.sink.clone();
+            dates::learn(&groups, &self.planner(), &sink);
+        }
+        self.read_up_to(Shape::Table, &mut groups)?;
+        let sink = self.sink.clone();
+        let jobs = self.planner().without_repeats(groups, &sink.seen());
+        jobs.into_iter().try_for_each(|job| self.run(job))
+    }
+
+    fn read_up_to(&mut self, shape: Shape, groups: &mut Vec<Group>) -> Flow {
+        let count = groups.partition_point(|group| group.shape <= shape);
+        groups.drain(..count).try_for_each(|group| {
             let job = self.planner().job_for(group);
-            self.run(job)?;
-        }
-        for job in self.planner().without_repeats(logs) {
-            self.run(job)?;
-        }
-        Flow::Continue(())
+            self.run(job)
+        })
     }
 
     fn run(&mut self, job: Job) -> Flow {
@@ -229,15 +259,11 @@ impl Shelf {
             return Flow::Continue(());
         };
         match &job.role {
-            Role::Unread(_) | Role::InUnreadFolder(_) | Role::CollectorError
-                if job.label.is_named => {}
-            Role::Unread(reason) => return self.sink.skip(name, SkipCause::Irrelevant, *reason),
-            Role::InUnreadFolder(reason) => {
-                return self.sink.skip(
-                    name.strip_suffix(job.label.file_name()).unwrap_or(name),
-                    SkipCause::Irrelevant,
-                    *reason,
-                );
+            role if !role.is_read() && job.label.is_named => {}
+            Role::Unread(_) if job.label.size == 0 => return Flow::Continue(()),
+            Role::Unread(reason) => {
+                self.sink.skip_grouped(name, SkipCause::Irrelevant, reason);
+                return Flow::Continue(());
             }
             Role::CollectorError => return job.report_collector_error(&self.sink),
             Role::Container(origin) if job.label.size > 0 => {

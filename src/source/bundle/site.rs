@@ -44,6 +44,16 @@ impl Sites {
                 (2, node(Some(text.trim()).filter(|id| is_host(id))), false)
             }
             [.., "kubelet", "kubelet.log"] => (2, node(journal_host(&text())), true),
+            [.., service, "journal.log"] if service.contains("microk8s.daemon-") => {
+                (2, node(journal_host(&text())), false)
+            }
+            // Talos names a node's folder after the address that it was reached at.
+            [.., name, "service-logs", "machined.log"] => (2, node(Some(name)), false),
+            [.., "resources", "nodenames.kubernetes.talos.dev.yaml"] => {
+                let text = text();
+                let name = text.lines().find_map(|line| line.trim().strip_prefix("nodename: "));
+                (2, node(name.filter(|name| is_host(name))), true)
+            }
             [.., "systeminfo", "date"] => {
                 (2, read_date(&text(), member.label.modified).unwrap_or_default(), true)
             }

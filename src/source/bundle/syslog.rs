@@ -10,7 +10,8 @@ use crate::{
     parse::JournalRecord,
 };
 
-const FILE_NAMES: &[&str] = &["syslog", "messages", "kern.log", "daemon.log"];
+/// The last is `systemctl status` as MicroK8s saves it, which ends with lines of the journal.
+const FILE_NAMES: &[&str] = &["syslog", "messages", "kern.log", "daemon.log", "systemctl.log"];
 /// About 35 MB. Any more lines of the journal count twice.
 const MOST_REMEMBERED: usize = 1_500_000;
 /// A block is taken for no journal's unless one of its first lines names a unit.

@@ -5,9 +5,9 @@ use serde_json::json;
 use super::{Scan, build::*};
 use crate::binary::Home;
 
-const DNS_LOG: &str = "pod/kube-system/coredns-a/coredns";
+pub const DNS_LOG: &str = "pod/kube-system/coredns-a/coredns";
 
-fn each_form(name: &str, files: &Files, check: impl Fn(&Scan)) {
+pub fn each_form(name: &str, files: &Files, check: impl Fn(&Scan)) {
     let home = Home::new();
     files.write(&home, name);
     check(&Scan::of(&home, name));
@@ -17,7 +17,7 @@ fn each_form(name: &str, files: &Files, check: impl Fn(&Scan)) {
 }
 
 #[track_caller]
-fn assert_one_loop(scan: &Scan, source: &str) {
+pub fn assert_one_loop(scan: &Scan, source: &str) {
     let finding = scan.finding("coredns-loop");
     assert_eq!(
         (&finding["count"], &finding["evidence"][0]["source"]),
@@ -27,7 +27,7 @@ fn assert_one_loop(scan: &Scan, source: &str) {
 }
 
 #[track_caller]
-fn assert_one_missing_config(scan: &Scan, node: &str, time: &str) {
+pub fn assert_one_missing_config(scan: &Scan, node: &str, time: &str) {
     let finding = scan.finding("kubelet-config-missing");
     let seen = [&finding["count"], &finding["objects"][0], &finding["first_seen"]];
     assert_eq!(seen, [&json!(1), &json!(format!("node/{node}")), &json!(time)], "{finding:#}");

@@ -3,7 +3,10 @@
 mod archives;
 mod bad_input;
 pub mod build;
+mod clock;
+mod collectors;
 mod follow;
+mod identity;
 mod layouts;
 mod logs;
 mod node;

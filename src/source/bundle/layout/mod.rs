@@ -1,5 +1,11 @@
 //! What a file's place in a collector's layout says about it.
 
+mod istio;
+mod microk8s;
+mod openshift;
+mod talos;
+mod troubleshoot;
+
 use std::collections::HashSet;
 
 use super::rotation::restart_count;
@@ -9,7 +15,20 @@ use crate::model::{Kind, Listing, ObjectRef, Origin, Run};
 pub enum Role {
     /// API objects. With a listing, the layout says that these are all there were.
     Objects(Option<Listing>),
+    /// Some objects of this kind, which they may not name themselves.
+    ObjectsOf(Kind),
+    /// Objects, or else one of the collector's own reports, which is not read.
+    ObjectsIfAny,
+    InsightsEvents,
     Container(Origin),
+    /// A container's current log, perhaps followed by its previous one.
+    TwoRuns(Origin),
+    /// Talos names only the container. Its pod is the one on that node that has it.
+    ContainerOnNode {
+        namespace: String,
+        container: String,
+        has_exited: bool,
+    },
     /// A file of `/var/log/containers`, which repeats one of `/var/log/pods` if that is there too.
     ContainerCopy(Origin),
     /// Rancher's `<namespace>-<pod>`, which only the list of pods can split.
@@ -18,6 +37,8 @@ pub enum Role {
         run: Run,
     },
     NodeLog {
+        /// If the file's own path names it.
+        node: Option<String>,
         unit: Option<String>,
     },
     /// One unit's part of a journal that the bundle also has whole.
@@ -27,18 +48,51 @@ pub enum Role {
     /// The collector's own word on what it could not get.
     CollectorError,
     Unread(&'static str),
-    /// Its whole folder is, which is said once.
-    InUnreadFolder(&'static str),
     /// Only its content can tell.
     Other,
 }
 
-const NOT_EVIDENCE: &str = "it describes the API or the collector, not the cluster's state";
+impl Role {
+    pub fn is_read(&self) -> bool {
+        !matches!(self, Role::Unread(_) | Role::CollectorError)
+    }
+
+    pub fn holds_objects(&self) -> bool {
+        use Role::*;
+        matches!(self, Objects(_) | ObjectsOf(_) | ObjectsIfAny | InsightsEvents)
+    }
+
+    fn unit(name: &str) -> Role {
+        Role::NodeLog { node: None, unit: Some(name.to_owned()) }
+    }
+
+    fn log(namespace: &str, pod: &str, name: &str, run: Run) -> Role {
+        Role::Container(container(namespace, pod, "", name, run))
+    }
+}
+
+const JOURNAL: Role = Role::NodeLog { node: None, unit: None };
+
+// Files with one reason are listed together, so each must suit one file or many.
+const NOT_EVIDENCE: &str = "about the API or the collector, not the cluster's state";
+pub const NO_LOG_OR_OBJECT: &str = "settings, metrics or tools' output, not logs or objects";
 
 /// `base` is a path with any rotation suffix taken off. `bases` holds those of the whole bundle.
 pub fn role_of(base: &str, bases: &HashSet<String>) -> Role {
     let place = Place { parts: base.split('/').collect(), bases };
-    let rules = [pod_logs, troubleshoot, must_gather, cluster_info, rancher, node_logs, loose];
+    let rules = [
+        pod_logs,
+        troubleshoot::role,
+        openshift::must_gather,
+        openshift::insights,
+        talos::role,
+        istio::role,
+        microk8s::role,
+        cluster_info,
+        rancher,
+        node_logs,
+        loose,
+    ];
     rules.iter().find_map(|rule| rule(&place)).unwrap_or(Role::Other)
 }
 
@@ -52,6 +106,13 @@ impl Place<'_> {
     fn has(&self, up: usize, path: &str) -> bool {
         let folder = &self.parts[..self.parts.len().saturating_sub(up)];
         self.bases.contains(&format!("{}/{path}", folder.join("/")))
+    }
+
+    /// The file's path from the nearest folder that has one of these files, within `depth` levels.
+    fn below(&self, markers: &[&str], depth: usize) -> Option<&[&str]> {
+        let mut levels = 1..=depth.min(self.parts.len());
+        let up = levels.find(|&up| markers.iter().any(|marker| self.has(up, marker)))?;
+        Some(&self.parts[self.parts.len() - up..])
     }
 }
 
@@ -98,75 +159,6 @@ fn pod_logs(place: &Place) -> Option<Role> {
     is_id.then(|| Role::ContainerCopy(container(namespace, pod, "", name, Run::Current)))
 }
 
-fn troubleshoot(place: &Place) -> Option<Role> {
-    let Some(start) = place.parts.iter().rposition(|&part| part == "cluster-resources") else {
-        return match place.parts[..] {
-            [.., "analysis.json"] if place.has(1, "version.yaml") => {
-                Some(Role::Unread("it holds the collector's own conclusions, not evidence"))
-            }
-            [.., "collector-errors", _] | [.., _, "errors.json"]
-                if place.has(2, "version.yaml") =>
-            {
-                Some(Role::CollectorError)
-            }
-            [.., "secrets-errors" | "configmaps-errors", _, _] | [.., _, _, "error.txt"]
-                if place.has(3, "version.yaml") =>
-            {
-                Some(Role::CollectorError)
-            }
-            [.., "host-collectors", "journald", file] => Some(match file.strip_suffix(".txt") {
-                Some(_) => Role::NodeLog { unit: None },
-                None => Role::Unread(NOT_EVIDENCE),
-            }),
-            _ => None,
-        };
-    };
-    Some(match place.parts[start + 1..] {
-        [.., file] if file.ends_with("-errors.json") || file.ends_with("-logs-errors.log") => {
-            Role::CollectorError
-        }
-        ["pods", "logs", namespace, pod, file] => {
-            let (name, run) = split_run(file.strip_suffix(".log")?);
-            Role::Container(container(namespace, pod, "", name, run))
-        }
-        ["custom-resource-definitions.json" | "groups.json" | "resources.json"] => {
-            Role::Unread(NOT_EVIDENCE)
-        }
-        ["auth-cani-list" | "image-pull-secrets", ..] => Role::InUnreadFolder(NOT_EVIDENCE),
-        [file] => objects(file.strip_suffix(".json")?, None),
-        [resource, file] => objects(resource, Some(file.strip_suffix(".json")?)),
-        _ => return None,
-    })
-}
-
-fn must_gather(place: &Place) -> Option<Role> {
-    let log = |namespace, pod, name, run| Role::Container(container(namespace, pod, "", name, run));
-    Some(match place.parts[..] {
-        [.., "namespaces", namespace, "pods", pod, name, _, "logs", "rotated", file] => {
-            log(namespace, pod, name, Run::Numbered(restart_count(file)?))
-        }
-        [.., "namespaces", namespace, "pods", pod, name, _, "logs", file] => {
-            let is_previous = file.starts_with("previous.");
-            log(namespace, pod, name, if is_previous { Run::Previous } else { Run::Current })
-        }
-        [.., "namespaces", namespace, group, file] => {
-            let role = objects(file.strip_suffix(".yaml")?, Some(namespace));
-            // Other groups reuse the names: Knative has `services` too.
-            let group = if group == "core" { "" } else { group };
-            match &role {
-                Role::Objects(Some(listing)) if listing.kind.group() == group => role,
-                _ => Role::Objects(None),
-            }
-        }
-        [.., "host_service_logs", _, file] => {
-            Role::NodeLog { unit: file.strip_suffix("_service.log").map(str::to_owned) }
-        }
-        [.., "event-filter.html"] => Role::Unread("it repeats the events, as a web page"),
-        [.., "must-gather.logs"] => Role::Unread(NOT_EVIDENCE),
-        _ => return None,
-    })
-}
-
 /// A lone `pods.json` may be any selection of pods. Beside these two files it is a dump's.
 fn cluster_info(place: &Place) -> Option<Role> {
     let [.., namespace, file] = place.parts[..] else { return None };
@@ -194,10 +186,17 @@ fn rancher(place: &Place) -> Option<Role> {
 }
 
 fn node_logs(place: &Place) -> Option<Role> {
-    let unit = |name: &str| Role::NodeLog { unit: Some(name.to_owned()) };
+    let unit = Role::unit;
     let is_kind_node = || place.has(1, "kubernetes-version.txt") || place.has(1, "serial.log");
     Some(match place.parts[..] {
-        [.., "journal.log"] if is_kind_node() => Role::NodeLog { unit: None },
+        [.., "journal.log"] if is_kind_node() => JOURNAL,
+        [.., "serial.log"] if place.has(1, "kubernetes-version.txt") => JOURNAL,
+        [.., "inspect.json" | "images.log" | "alternatives.log"] if is_kind_node() => {
+            Role::Unread(NO_LOG_OR_OBJECT)
+        }
+        [.., "docker-info.txt" | "podman-info.txt"] if place.has(1, "kind-version.txt") => {
+            Role::Unread(NO_LOG_OR_OBJECT)
+        }
         [.., file @ ("kubelet.log" | "containerd.log")] if is_kind_node() => {
             Role::JournalExcerpt { unit: file.trim_end_matches(".log").to_owned() }
         }
@@ -210,7 +209,7 @@ fn node_logs(place: &Place) -> Option<Role> {
             Role::Unread("dmesg.human.current has the same lines, with dates")
         }
         [.., "kernel" | "systeminfo", file] if file.starts_with("dmesg") => unit("kernel"),
-        [.., "var_log" | "systemlogs", "messages" | "syslog"] => Role::NodeLog { unit: None },
+        [.., "var_log" | "systemlogs", "messages" | "syslog"] => JOURNAL,
         _ => return None,
     })
 }
