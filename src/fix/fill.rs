@@ -148,6 +148,7 @@ impl<'a> Filler<'a> {
             _ => None,
         };
         let target = match own {
+            Some(own) if own.is_cluster_scoped() => return Ok(own),
             Some(own) => own,
             None => self.named_target(template)?,
         };

@@ -196,7 +196,10 @@ fn step_text(step: &Step, fix: &Fix, fill: &Filler, values: &Values) -> Result<S
 }
 
 fn patch(target: &Target, merge: Option<Json>, remove: &[String]) -> String {
-    if target.kind == Some(Kind::Pod) || merge.as_ref().is_some_and(has_unnamed_list) {
+    // Only built-in kinds take a strategic merge patch, which merges lists by name.
+    let is_custom = target.kind.is_some_and(|kind| !kind.is_built_in());
+    let replaces_list = if is_custom { has_list } else { has_unnamed_list };
+    if target.kind == Some(Kind::Pod) || merge.as_ref().is_some_and(replaces_list) {
         // kubectl would replace such a list whole, and most of a pod can't be patched at all.
         let removals = remove.iter().map(|pointer| format!("remove {pointer}"));
         let edits: Vec<_> = removals.chain(merge.map(|merge| format!("add {merge}"))).collect();
@@ -205,8 +208,13 @@ fn patch(target: &Target, merge: Option<Json>, remove: &[String]) -> String {
     let removals: Json = remove.iter().map(|at| json!({ "op": "remove", "path": at })).collect();
     let removal = (!remove.is_empty())
         .then(|| kubectl("patch", target, &["--type", "json", "-p", &removals.to_string()]));
-    let merge = merge.map(|merge| kubectl("patch", target, &["-p", &merge.to_string()]));
+    let flags: &[&str] = if is_custom { &["--type", "merge", "-p"] } else { &["-p"] };
+    let merge = merge.map(|it| kubectl("patch", target, &[flags, &[&it.to_string()]].concat()));
     removal.into_iter().chain(merge).collect::<Vec<_>>().join("\n")
+}
+
+fn has_list(json: &Json) -> bool {
+    json.is_array() || json.as_object().is_some_and(|table| table.values().any(has_list))
 }
 
 fn has_unnamed_list(json: &Json) -> bool {

@@ -33,8 +33,14 @@ fn misfit(case: &Case, write: &Write) -> Option<String> {
     let is_foreign = |(field, kinds): &&(&str, &[Kind])| {
         spec.get(field).is_some() && !kinds.contains(&target.kind)
     };
-    if let Some((field, _)) = FIELDS.iter().find(is_foreign) {
-        return Some(format!("{target} has no spec.{field}."));
+    // Whoever wrote a custom kind's name in the fix knows its fields.
+    let is_meant = !target.kind.is_built_in() && write.template.0.contains('/');
+    if let Some((field, kinds)) = FIELDS.iter().find(is_foreign).filter(|_| !is_meant) {
+        let kind = kinds[0].name();
+        return Some(match target.kind.is_built_in() {
+            true => format!("{target} has no spec.{field}."),
+            false => format!("It sets spec.{field} of a {kind}, and this was seen on {target}."),
+        });
     }
     let annotations = write.body()["metadata"]["annotations"].as_object();
     let is_for_ingress =
@@ -54,9 +60,17 @@ fn misfit(case: &Case, write: &Write) -> Option<String> {
         Verb::Restart | Verb::Delete if is_static && target.kind == Kind::Pod => {
             Some(format!("{target} only mirrors a static pod, and deleting it restarts nothing."))
         }
+        Verb::Delete if is_operators(write) => {
+            Some(format!("Deleting {target} would delete all that its operator made for it."))
+        }
         Verb::Patch(_) => missing_part(case, write, target),
         _ => None,
     }
+}
+
+/// A step for any workload has landed on an operator's resource, whose fields klaxon does not know.
+fn is_operators(write: &Write) -> bool {
+    write.template.0 == "{workload}" && write.kind().is_some_and(|kind| !kind.is_built_in())
 }
 
 /// A container or a probe that the patch would tune, and that is not there.
@@ -93,6 +107,10 @@ fn missing_part(case: &Case, write: &Write, target: &ObjectRef) -> Option<String
 pub fn change_elsewhere(case: &Case, fix: &Fix, values: &Values) -> Option<String> {
     case.writes(fix, values).iter().find_map(|write| {
         let target = write.target.as_ref()?;
+        if is_operators(write) {
+            let (kind, name) = (target.kind.name(), &target.name);
+            return Some(format!("{kind} {name} makes these pods. Make this change in {target}."));
+        }
         let is_scale = write.body()["spec"].get("replicas").is_some();
         if !(write.changes_pods() || is_scale)
             || !(target.kind == Kind::Pod || target.kind.is_workload())

@@ -78,7 +78,8 @@ impl Write {
             Step::Create { manifest } => {
                 let text = |json: &Json| json.as_str().unwrap_or("{namespace}").to_owned();
                 let meta = &manifest["metadata"];
-                let parts = [&manifest["kind"], &meta["namespace"], &meta["name"]].map(text);
+                let kind = Kind::of_manifest(manifest).map(String::from).into();
+                let parts = [&kind, &meta["namespace"], &meta["name"]].map(text);
                 write(&Template(parts.join("/")), Verb::Create(fill.json(manifest).ok()?))
             }
             Step::Delete { target } => write(target, Verb::Delete),

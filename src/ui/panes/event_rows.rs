@@ -82,16 +82,18 @@ impl Interest {
                 || about.namespace.is_empty()
                 || id.namespace.is_empty();
             let is_same = about.kind == id.kind && about.name == id.name;
-            let may_own = id.kind.is_workload() && about.name.starts_with(&id.name);
+            // Comparing names first saves most lookups. An operator names its pods as it likes.
+            let may_own = |owner: &ObjectRef, owned: &ObjectRef| {
+                !owner.kind.is_built_in()
+                    || (owner.kind.is_workload() && owned.name.starts_with(&owner.name))
+            };
+            let is_owned = || may_own(id, about) && state.workload_of(about) == *id;
             let is_owner = || {
                 id.kind == Kind::Pod
-                    && about.kind.is_workload()
+                    && may_own(about, id)
                     && state.workload_of(about) == state.workload_of(id)
             };
-            is_near
-                && (is_same
-                    || (may_own && state.workload_of(about) == *id)
-                    || (id.name.starts_with(&about.name) && is_owner()))
+            is_near && (is_same || is_owned() || is_owner())
         })
     }
 }

@@ -1,6 +1,7 @@
 //! Which fixes a scan offers on saved objects, and at what risk. Users' signatures get the same rules.
 
 mod deliberate;
+mod operators;
 mod places;
 mod risk;
 mod trust;
