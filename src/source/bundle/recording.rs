@@ -16,7 +16,8 @@ use crate::model::{
     Observation, SkipCause, Skipped, Status, Stream, Time, counted,
 };
 
-pub const VERSION: u32 = 1;
+/// Version 1 differs only in having fewer kinds, so one reader serves both.
+pub const VERSION: u32 = 2;
 /// How every version of the header begins.
 pub(super) const MAGIC: &[u8] = br#"{"klaxon":"recording""#;
 const MAX_RECORD_BYTES: u64 = 64 << 20;
@@ -184,9 +185,9 @@ pub(super) fn check_header(reader: &mut dyn BufRead) -> Result<(), String> {
         .read_until(b'\n', &mut line)
         .map_err(|error| reason_for(&error))?;
     match serde_json::from_slice(&line) {
-        Ok(Versioned { version: VERSION }) => Ok(()),
+        Ok(Versioned { version: 1..=VERSION }) => Ok(()),
         Ok(Versioned { version }) => Err(format!(
-            "it is a recording in format {version}, and this klaxon reads format {VERSION}; open it with a newer klaxon"
+            "it is a recording in format {version}, and this klaxon reads formats up to {VERSION}; open it with a newer klaxon"
         )),
         Err(error) => Err(format!("it is a recording whose first line is damaged ({error})")),
     }

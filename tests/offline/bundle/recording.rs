@@ -95,13 +95,36 @@ fn a_recording_of_version_1_opens() {
 }
 
 #[test]
+fn version_1_names_a_certificate_without_its_group() {
+    let records = r#"{"listed":{"kind":"Certificate","namespace":null}}
+{"event":{"key":"e2","about":"certificate/shop/tls","about_text":"certificate/tls","namespace":"shop","warning":true,"reason":"Failed","message":"x509: certificate has expired or is not yet valid","count":30,"first":"2026-03-01T07:00:00Z","last":"2026-03-01T08:00:02Z"}}
+{"denied""#;
+    let home = Home::new();
+    home.write("v1", SAMPLE.replacen(r#"{"denied""#, records, 1));
+    let scan = Scan::of(&home, "v1");
+    assert_eq!(scan.0["coverage"]["complete"], true);
+    assert!(scan.0["findings"].to_string().contains("\"certificate.cert-manager.io/shop/tls\""));
+}
+
+#[test]
+fn a_recording_of_version_2_opens() {
+    let home = Home::new();
+    home.write("v2", include_str!("../../formats/recording-v2.klaxon"));
+    let scan = Scan::of(&home, "v2");
+    let first = &scan.0["findings"][0];
+    assert_eq!(first["objects"][0], "shelf.depot.example.com/depot/north");
+    assert!(first["evidence"].to_string().contains("the aisle is blocked"));
+    assert_eq!(scan.0["coverage"]["complete"], true);
+}
+
+#[test]
 fn a_newer_recording_asks_for_a_newer_klaxon() {
     let home = Home::new();
-    home.write("v2", SAMPLE.replacen(r#""version":1"#, r#""version":2"#, 1));
-    let ran = home.run(&["scan", "v2"]);
+    home.write("v3", SAMPLE.replacen(r#""version":1"#, r#""version":3"#, 1));
+    let ran = home.run(&["scan", "v3"]);
     assert!(
         ran.code == Some(2)
-            && ran.stderr.contains("format 2")
+            && ran.stderr.contains("format 3")
             && ran.stderr.contains("newer klaxon"),
         "{ran:?}"
     );
