@@ -8,7 +8,7 @@
     python3 tests/bench soak          # 20 minutes
     python3 tests/bench must-gather --real-bundle FOLDER
 
-It needs Linux and Python 3.11. The rows pods, causes, flood and soak start the lab, so they need
+It needs Linux and Python 3.11. The rows pods, crds, causes, flood and soak start the lab, so they need
 root. Generated inputs take 3 GB, and are kept for the next run in ~/.cache/klaxon-bench.
 It exits 1 if a target is missed, and 2 if a row could not be measured.
 """
@@ -21,6 +21,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import cluster_rows
+import crd_rows
 import file_rows
 import long_line_rows
 import must_gather_rows
@@ -33,6 +34,7 @@ ROWS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "long-line": long_line_rows.long_line,
     "bundle": file_rows.bundle,
     "pods": cluster_rows.pods,
+    "crds": crd_rows.crds,
     "causes": cluster_rows.causes,
     "flood": cluster_rows.flood,
     "soak": cluster_rows.soak,

@@ -15,6 +15,7 @@ mod all_clear;
 mod built_in_kinds;
 mod checks;
 mod console;
+mod custom_kinds;
 mod diagnosis;
 
 mod fixes;

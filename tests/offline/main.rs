@@ -30,6 +30,7 @@ mod resources;
 
 mod bundle;
 mod cluster;
+mod custom_kinds;
 mod load;
 #[cfg(unix)]
 mod logins;

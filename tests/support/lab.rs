@@ -37,6 +37,12 @@ pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
     wait_for(what, || holds().then_some(()));
 }
 
+/// The `rules` of the first or the second role in the manual.
+pub fn documented_rules(number: usize) -> String {
+    let yaml = include_str!("../../docs/rbac.md").split("```yaml").nth(number).unwrap();
+    yaml.split("```").next().unwrap().split_once("rules:").unwrap().1.to_owned()
+}
+
 /// A loopback port that nothing listens on.
 pub fn free_port() -> u16 {
     TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()

@@ -21,6 +21,7 @@ use super::{
     Shared,
     catch_up::Outstanding,
     connection::{Call, Error},
+    custom,
     logs::Input,
     pacing::{back_off, spread},
     resource::{Resource, object_path},
@@ -51,7 +52,7 @@ pub struct PageMeta {
     pub next: String,
 }
 
-/// Hashes of an object's UID and resource version.
+/// Hashes of an object's UID, and of what shows that it has changed.
 #[derive(Clone, Copy, PartialEq, Eq)]
 struct Identity {
     uid: u64,
@@ -72,6 +73,8 @@ pub struct Watch {
     known: HashMap<ObjectRef, Identity>,
     /// Objects of the latest list that could not be decoded.
     unreadable: usize,
+    /// There was no room for some healthy objects.
+    is_partial: bool,
     first_list: Option<Outstanding>,
 }
 
@@ -85,7 +88,16 @@ impl Watch {
         };
         let first_list = kind.is_built_in().then(|| shared.catch_up.expect(kind.plural()));
         let known = HashMap::new();
-        Self { shared: shared.clone(), kind, resource, namespace, known, unreadable: 0, first_list }
+        Self {
+            shared: shared.clone(),
+            kind,
+            resource,
+            namespace,
+            known,
+            unreadable: 0,
+            is_partial: false,
+            first_list,
+        }
     }
 
     pub fn kind(&self) -> Kind {
@@ -93,7 +105,7 @@ impl Watch {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.known.is_empty()
+        self.known.is_empty() && !self.is_partial
     }
 
     /// Falls back to the context's namespace, for a user who may not list across the cluster.
@@ -211,8 +223,8 @@ impl Watch {
         });
         self.unreadable = 0;
         while let Some(item) = items.recv().await {
-            if let Some(object) = self.put(&item.json).await {
-                missing.remove(&object.id);
+            if let Some(id) = self.put(&item.json).await {
+                missing.remove(&id);
             }
         }
         let events = fetching.join_all().await.remove(0).map_err(Interruption::into_error)?;
@@ -244,7 +256,7 @@ impl Watch {
                 None => sink.recovered(source).await,
             },
         }
-        if self.selector().is_none() {
+        if self.selector().is_none() && !self.is_partial {
             let listing = Listing { kind: self.kind, namespace: self.namespace.clone() };
             sink.send(Observation::Listed(listing)).await;
         }
@@ -337,8 +349,8 @@ impl Watch {
         }
     }
 
-    /// Reports an object or an event, and returns the object.
-    async fn put(&mut self, json: &RawValue) -> Option<Arc<Object>> {
+    /// Reports an object or an event, and returns the object's name.
+    async fn put(&mut self, json: &RawValue) -> Option<ObjectRef> {
         let outcome = match self.kind {
             Kind::Event => self.put_event(json).await.map(|()| None),
             _ => self.put_object(json).await.map(Some),
@@ -365,16 +377,28 @@ impl Watch {
         Ok(())
     }
 
-    async fn put_object(&mut self, json: &RawValue) -> serde_json::Result<Arc<Object>> {
-        let object = Arc::new(Object::from_slice(self.kind, json.get().as_bytes())?);
-        let identity =
-            Identity { uid: hash(&object.meta.uid), version: hash(&object.meta.resource_version) };
-        match self.known.get(&object.id) {
-            Some(known) if *known == identity => return Ok(object),
-            Some(known) if known.uid != identity.uid => self.remove(object.id.clone()).await,
+    async fn put_object(&mut self, json: &RawValue) -> serde_json::Result<ObjectRef> {
+        let mut object = Object::from_slice(self.kind, json.get().as_bytes())?;
+        let version = match self.kind.is_built_in() {
+            true => hash(&object.meta.resource_version),
+            false => hash(&custom::trim(&mut object)),
+        };
+        let (id, identity) = (object.id.clone(), Identity { uid: hash(&object.meta.uid), version });
+        match self.known.get(&id) {
+            Some(known) if *known == identity => return Ok(id),
+            Some(known) if known.uid != identity.uid => self.remove(id.clone()).await,
             _ => {}
         }
-        self.known.insert(object.id.clone(), identity);
+        if !self.known.contains_key(&id) && !self.shared.custom.admit(&object) {
+            self.is_partial = true;
+            self.shared
+                .sink
+                .skipped(custom::LEFT_OUT, SkipCause::Sampled, custom::WHY_LEFT_OUT)
+                .await;
+            return Ok(id);
+        }
+        self.known.insert(id.clone(), identity);
+        let object = Arc::new(object);
         let sink = &self.shared.sink;
         sink.send(Observation::Object { object: object.clone(), at: Some(Time::now()) }).await;
         self.tell_logs(|| Input::Pod(object.clone()));
@@ -383,7 +407,7 @@ impl Watch {
                 sink.send(Observation::Event(event)).await;
             }
         }
-        Ok(object)
+        Ok(id)
     }
 
     pub async fn remove_all(&mut self) {
@@ -395,7 +419,11 @@ impl Watch {
     }
 
     async fn remove(&mut self, id: ObjectRef) {
-        self.known.remove(&id);
+        if self.known.remove(&id).is_some() {
+            self.shared.custom.release(id.kind);
+        } else if self.is_partial {
+            return;
+        }
         if let Some(selection) = &self.shared.selection {
             selection.remove(&id);
         }

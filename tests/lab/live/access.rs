@@ -1,7 +1,7 @@
 //! Users who may see only a part, and flags that ask for only a part.
 
 use super::{Background, Scan, home_with};
-use crate::lab::{Lab, wait_until};
+use crate::lab::{Lab, documented_rules, wait_until};
 
 const PODS: &str = "{apiGroups: [''], resources: [pods], verbs: [list, watch]}";
 const LOGS: &str = "{apiGroups: [''], resources: [pods/log], verbs: [get]}";
@@ -45,10 +45,8 @@ fn a_user_without_pods_is_not_told_that_all_is_well(lab: &Lab) {
 }
 
 fn the_documented_role_is_enough(lab: &Lab) {
-    let page = include_str!("../../../docs/rbac.md");
-    let role = page.split("```yaml").nth(1).unwrap().split("```").next().unwrap();
-    let rules = role.split_once("rules:").unwrap().1;
-    let scan = Scan::run(&home_with(&lab.restricted_user("reader", None, rules)), &[]);
+    let rules = documented_rules(1) + &documented_rules(2);
+    let scan = Scan::run(&home_with(&lab.restricted_user("reader", None, &rules)), &[]);
     let is_optional = |source: &str| {
         ["secret/", "node/", "Helm releases"].iter().any(|it| source.starts_with(it))
     };

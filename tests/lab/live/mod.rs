@@ -113,6 +113,10 @@ impl Background {
 
 impl Drop for Background {
     fn drop(&mut self) {
+        if std::thread::panicking() {
+            let (status, said) = (self.child.try_wait(), fs::read_to_string(&self.stderr));
+            eprintln!("{}: {status:?}: {said:?}", self.stderr.display());
+        }
         self.child.kill().ok();
         self.child.wait().ok();
     }

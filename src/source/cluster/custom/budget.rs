@@ -15,7 +15,7 @@ use tokio::{
 };
 
 use crate::{
-    model::Kind,
+    model::{Kind, Object},
     source::cluster::discovery::{ANSWER_WITHIN, AT_ONCE},
 };
 
@@ -24,14 +24,14 @@ const MOST_WATCHES: usize = 32;
 /// Five lists a second, however many kinds are not watched.
 const BETWEEN_POLLS: Duration = Duration::from_millis(200);
 /// Past this, only objects with something wrong are kept.
-const MOST_HEALTHY_OBJECTS: usize = 5_000;
+const MOST_OBJECTS: usize = 5_000;
 
 pub struct Budget {
     watches: Semaphore,
     lists: Semaphore,
     polls: Semaphore,
     kind_count: watch::Sender<usize>,
-    healthy_objects: AtomicUsize,
+    objects: AtomicUsize,
     wakers: Mutex<HashMap<Kind, Arc<Notify>>>,
     /// When a list in each of these groups last got no answer.
     silent_groups: Mutex<HashMap<&'static str, Instant>>,
@@ -44,7 +44,7 @@ impl Default for Budget {
             lists: Semaphore::new(AT_ONCE),
             polls: Semaphore::new(1),
             kind_count: watch::Sender::default(),
-            healthy_objects: AtomicUsize::new(0),
+            objects: AtomicUsize::new(0),
             wakers: Mutex::default(),
             silent_groups: Mutex::default(),
         }
@@ -99,13 +99,19 @@ impl Budget {
         lock(&self.silent_groups).get(kind.group()).is_some_and(|at| at.elapsed() < ANSWER_WITHIN)
     }
 
-    /// Whether one more healthy object may be kept.
-    pub fn take_room(&self) -> bool {
-        let one_more = |count| (count < MOST_HEALTHY_OBJECTS).then_some(count + 1);
-        self.healthy_objects.fetch_update(Ordering::Relaxed, Ordering::Relaxed, one_more).is_ok()
+    /// Whether there is room for this new object. There always is for one of a built-in kind, or
+    /// with something wrong.
+    pub fn admit(&self, object: &Object) -> bool {
+        if object.id.kind.is_built_in() {
+            return true;
+        }
+        let is_needed = object.resource_health().needs_attention();
+        let one_more = |count| (is_needed || count < MOST_OBJECTS).then_some(count + 1);
+        self.objects.fetch_update(Ordering::Relaxed, Ordering::Relaxed, one_more).is_ok()
     }
 
-    pub fn give_back_room(&self) {
-        self.healthy_objects.fetch_sub(1, Ordering::Relaxed);
+    /// An object that was admitted is gone.
+    pub fn release(&self, kind: Kind) {
+        self.objects.fetch_sub(usize::from(!kind.is_built_in()), Ordering::Relaxed);
     }
 }

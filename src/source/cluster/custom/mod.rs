@@ -26,9 +26,11 @@ use super::{
     pacing::{back_off, spread},
     resource::Resource,
 };
-use crate::model::{Kind, SkipCause};
+use crate::model::{Kind, Object, SkipCause};
 
 pub const SOURCE: &str = "custom resources";
+pub const LEFT_OUT: &str = "some healthy custom resources";
+pub const WHY_LEFT_OUT: &str = "they were checked, but there are too many to keep";
 /// While nothing changes, the server answers each such request with an empty 304.
 const DISCOVER_EVERY: Duration = Duration::from_secs(10);
 /// An older server must be asked about each group.
@@ -128,9 +130,19 @@ impl Reader {
 
 fn is_read(kind: Kind) -> bool {
     let group = kind.group();
-    !KUBERNETES_GROUPS.contains(&group)
+    kind.is_listed_on_live_clusters()
+        && !KUBERNETES_GROUPS.contains(&group)
         && Kind::BUILT_IN.iter().all(|it| it.group() != group)
-        && kind.is_listed_on_live_clusters()
+}
+
+/// Drops what no finding will use, and returns the rest as text. Many controllers rewrite a status
+/// every few seconds, so that text, not the resource version, tells whether there is news.
+pub fn trim(object: &mut Object) -> String {
+    object.meta.resource_version = String::new();
+    if !object.resource_health().needs_attention() {
+        (object.meta.labels, object.meta.annotations) = Default::default();
+    }
+    object.to_json().to_string()
 }
 
 /// One kind of each group, then a second of each, so that a group that hangs can't take every turn.
