@@ -283,3 +283,27 @@ dial tcp: lookup bank on 10.96.0.10:53: read udp 10.244.0.7:40112->10.96.0.10:53
         assert!(!summary(&scan(open)).concat().contains("network-policy"), "{open}");
     }
 }
+
+#[test]
+fn tables_show_an_autoscaler_at_its_maximum_and_a_failed_release() {
+    let scan = Scan::of_text(
+        "\
+$ kubectl -n shop get hpa
+NAME    REFERENCE          TARGETS                         MINPODS   MAXPODS   REPLICAS   AGE
+web     Deployment/web     cpu: 20%/60%, memory: 97%/70%   2         6         6          9d
+fixed   Deployment/fixed   cpu: 140%/60%                   3         3         3          9d
+calm    Deployment/calm    cpu: <unknown>/60%              1         2         2          9d
+$ kubectl -n shop get secrets --show-labels
+NAME                         TYPE                 DATA   AGE   LABELS
+sh.helm.release.v1.till.v4   helm.sh/release.v1   1      9m    name=till,owner=helm,status=failed,version=4
+",
+    );
+    assert_eq!(
+        summary(&scan),
+        [
+            "error symptom helm-release-failed@secret/shop/sh.helm.release.v1.till.v4",
+            "warning cause hpa-at-maximum@horizontalpodautoscaler/shop/web",
+        ]
+    );
+    assert!(scan.cites("memory: 97%/70%"));
+}

@@ -42,6 +42,7 @@ pub fn from_row(
         Kind::ResourceQuota => Body::Quota(quota(row)),
         Kind::ConfigMap => Body::ConfigMap(ConfigMap::default()),
         Kind::Lease => Body::Lease(Lease::default()),
+        Kind::HorizontalPodAutoscaler => Body::Autoscaler(autoscaler(row).into()),
         Kind::Event => return None,
         kind if kind.is_workload() => Body::Workload(workload(kind, row)?.into()),
         _ => Body::Other(other(kind, row)),
@@ -204,6 +205,32 @@ fn quota(row: &Row) -> Quota {
         }
     }
     quota
+}
+
+/// Its targets read `cpu: 95%/50%, memory: <unknown>/80%`. Old versions name no resource.
+fn autoscaler(row: &Row) -> Autoscaler {
+    let count = |title| row.get(title).parse::<u32>().ok();
+    let mut autoscaler = Autoscaler::default();
+    let Autoscaler { spec, status } = &mut autoscaler;
+    let (kind, name) = row.get("REFERENCE").split_once('/').unwrap_or_default();
+    spec.scale_target_ref = Owner { kind: kind.into(), name: name.into(), ..Owner::default() };
+    spec.min_replicas = count("MINPODS");
+    spec.max_replicas = count("MAXPODS").unwrap_or_default();
+    status.current_replicas = count("REPLICAS").unwrap_or_default();
+    let percent = |text: &str| Utilization {
+        average_utilization: text
+            .split_once('%')
+            .and_then(|(number, _)| number.trim().parse().ok()),
+    };
+    for (place, entry) in row.get("TARGETS").split(", ").enumerate() {
+        let named = entry.split_once(": ").map(|(name, amounts)| (name.to_owned(), amounts));
+        let (name, amounts) = named.unwrap_or_else(|| (format!("metric {}", place + 1), entry));
+        let Some((current, target)) = amounts.split_once('/') else { continue };
+        let resource = ResourceMetric { name, current: percent(current), target: percent(target) };
+        spec.metrics.push(Metric { resource: Some(resource), ..Metric::default() });
+    }
+    status.current_metrics.clone_from(&spec.metrics);
+    autoscaler
 }
 
 fn workload(kind: Kind, row: &Row) -> Option<Workload> {

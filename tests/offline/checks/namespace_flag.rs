@@ -103,3 +103,44 @@ fn the_console_lists_only_its_pods() {
         screen.contains("· mail") && screen.contains("relay") && !screen.contains("web-2-a")
     });
 }
+
+#[test]
+fn a_cluster_scoped_custom_resource_is_shown_where_it_owns_or_is_named() {
+    let home = Home::new();
+    let failed = |message: &str| {
+        format!(
+            "status: {{conditions: [{{type: Ready, status: 'False', reason: Failed, message: '{message}'}}]}}"
+        )
+    };
+    let (sealed, unready) = (failed("it is sealed"), failed("Vault central is not ready"));
+    let manifests = format!(
+        "\
+apiVersion: keys.example.test/v1
+kind: Vault
+metadata: {{name: central, uid: a1}}
+{sealed}
+---
+apiVersion: keys.example.test/v1
+kind: Key
+metadata: {{name: signing, namespace: shop, uid: b2}}
+{unready}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: vault-address
+  namespace: mail
+  uid: c3
+  ownerReferences: [{{apiVersion: keys.example.test/v1, kind: Vault, name: central}}]
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: {{name: settings, namespace: idle, uid: d4}}
+"
+    );
+    home.write("cluster.txt", manifests);
+    for (namespace, is_shown) in [("shop", true), ("mail", true), ("idle", false)] {
+        let scan = Scan::of(&home, &["cluster.txt", "-n", namespace]);
+        assert_eq!(scan.cites("it is sealed"), is_shown, "{namespace}: {scan:#?}");
+    }
+}
