@@ -59,6 +59,8 @@ pub enum SkipCause {
     Sampled,
     /// It was read, but as plain lines.
     ReadAsText,
+    /// An object that does not state its kind. Pods and events are known by their fields, so it is neither.
+    UnknownKind,
 
     /// A recording gives no cause, or one that this version does not know.
     #[default]
@@ -70,7 +72,10 @@ impl SkipCause {
     /// The harmless causes are the ones listed, so that a new cause can't give an all-clear by accident.
     pub fn is_gap(self) -> bool {
         use SkipCause::*;
-        !matches!(self, NotCollected | Irrelevant | Optional | NoLog | Sampled | ReadAsText)
+        !matches!(
+            self,
+            NotCollected | Irrelevant | Optional | NoLog | Sampled | ReadAsText | UnknownKind
+        )
     }
 
     /// What would close such a gap.
@@ -88,7 +93,9 @@ impl SkipCause {
             Damaged => "Copy or export it again.",
             Unsupported => "Unpack or convert it, and give klaxon the result by name.",
             Limit => "Give klaxon less at a time: narrow it with -n or -l, or name fewer files.",
-            NotCollected | Irrelevant | Optional | NoLog | Sampled | ReadAsText => return None,
+            NotCollected | Irrelevant | Optional | NoLog | Sampled | ReadAsText | UnknownKind => {
+                return None;
+            }
         })
     }
 

@@ -1,4 +1,4 @@
-//! The logs in `kubectl cluster-info dump`, each between two marker lines.
+//! `kubectl cluster-info dump`: its lists, and its logs, each between two marker lines.
 
 use std::collections::BTreeSet;
 
@@ -7,9 +7,10 @@ use memchr::memmem;
 use super::{
     buffer::{Buffer, records},
     log::{Log, container},
+    objects::{Contents, Document},
     sink::Sink,
 };
-use crate::model::{LogBlock, Observation, Origin, Run, SkipCause, Skipped, Stream};
+use crate::model::{Kind, Listing, LogBlock, Observation, Origin, Run, SkipCause, Skipped, Stream};
 
 pub const START: &str = "==== START logs for container ";
 pub const END: &str = "==== END logs for container ";
@@ -23,6 +24,44 @@ pub fn start_marker(line: &str) -> Option<Origin> {
 
 pub fn is_fetch_error(line: &str) -> bool {
     line.starts_with("Request log error: ") || line.starts_with("Create log request error: ")
+}
+
+/// What a dump lists for each namespace, after the nodes.
+const LISTED: [Kind; 7] = [
+    Kind::Event,
+    Kind::ReplicationController,
+    Kind::Service,
+    Kind::DaemonSet,
+    Kind::Deployment,
+    Kind::ReplicaSet,
+    Kind::Pod,
+];
+
+/// The last few lists. Any one of them might be filtered, but a run in a dump's order is not.
+#[derive(Default)]
+pub struct Lists(Vec<Contents>);
+
+impl Lists {
+    /// The lists that this document proves to be complete.
+    pub fn note(&mut self, document: Document) -> Vec<Listing> {
+        let Document::List(list) = document else { return Vec::new() };
+        self.0.push(list);
+        self.0.drain(..self.0.len().saturating_sub(LISTED.len() + 1));
+        let (before, run) = self.0.split_at(self.0.len().saturating_sub(LISTED.len()));
+        if !run.iter().map(|list| list.kind).eq(LISTED.map(Some)) {
+            return Vec::new();
+        }
+        // An empty list doesn't name its namespace, but the others in its run do.
+        let namespaces: BTreeSet<_> = run.iter().filter_map(|it| it.namespace.as_ref()).collect();
+        let namespace = namespaces.first().filter(|_| namespaces.len() == 1);
+        let nodes =
+            before.iter().filter(|list| list.kind == Some(Kind::Node)).map(|list| (list, None));
+        let placed = run.iter().filter_map(|list| Some((list, Some((*namespace?).clone()))));
+        let whole = nodes.chain(placed).filter(|(list, _)| list.is_whole);
+        whole
+            .filter_map(|(list, namespace)| Some(Listing { kind: list.kind?, namespace }))
+            .collect()
+    }
 }
 
 /// The logs that a dump has given so far. It gives those of the current namespace twice.

@@ -93,12 +93,15 @@ fn read_text(buffer: &mut Buffer, sink: &mut Sink) {
     {
         return;
     }
-    let mut dump = dump::Dump::default();
+    let (mut dump, mut lists) = (dump::Dump::default(), dump::Lists::default());
     loop {
         if sink.stopped() {
             return;
         }
-        if dump.read_log(buffer, sink) || !is_log && objects::read_document(buffer, sink) {
+        if dump.read_log(buffer, sink) {
+            buffer.skip_blank_lines();
+        } else if !is_log && let Some(document) = objects::read_document(buffer, sink) {
+            lists.note(document).into_iter().for_each(|it| sink.send(Observation::Listed(it)));
             buffer.skip_blank_lines();
         } else if is_log || !dump::read_interlude(buffer, sink) {
             break;
@@ -109,7 +112,7 @@ fn read_text(buffer: &mut Buffer, sink: &mut Sink) {
     let is_log = is_log
         || sink.input.settings.verbatim
             && memchr::memmem::find(buffer.ahead(), b"kubectl ").is_none();
-    if !is_log && transcript::suits(buffer, sink.input.follow) {
+    if !is_log && transcript::suits(buffer, sink.input) {
         transcript::read(buffer, sink);
     } else {
         log::read(buffer, sink);

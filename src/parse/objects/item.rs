@@ -7,83 +7,106 @@ use memchr::memmem;
 use serde::Deserialize;
 use serde_json::Value as Json;
 
+use super::{kind::SelfLink, reshape};
 use crate::{
-    model::{
-        ApiEvent, Detail, Event, Evidence, Kind, Line, Object, Observation, Origin, SkipCause,
-        one_line,
-    },
+    model::{ApiEvent, Detail, Event, Evidence, Kind, Object, Observation, SkipCause},
     parse::sink::Sink,
 };
 
 /// How much of the objects' own text is kept for display, over all inputs that share their settings.
 const MAX_ORIGINAL_BYTES: usize = 24 << 20;
 
+/// JSON in the API's shape, with a name.
 pub struct Item {
-    pub json: Bytes,
+    json: Bytes,
+    head: Head,
     /// As it was written.
-    pub original: Bytes,
+    original: Bytes,
     pub number: u64,
+}
+
+/// Why some text is no item.
+pub enum Unread {
+    /// The format's name, and the parser's words.
+    Invalid(String),
+    Nameless,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Head {
-    pub kind: Option<String>,
+struct Head {
+    kind: Option<String>,
     api_version: Option<String>,
-    metadata: Name,
+    metadata: Option<Identity>,
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default)]
-struct Name {
+#[serde(default, rename_all = "camelCase")]
+struct Identity {
     name: Option<String>,
+    namespace: Option<String>,
+    self_link: Option<String>,
 }
 
 impl Head {
-    pub fn of(json: &[u8]) -> Self {
-        serde_json::from_slice(json).unwrap_or_default()
-    }
-
-    pub fn is_named(&self) -> bool {
-        self.metadata.name.is_some()
+    fn of(json: &[u8]) -> Result<Self, Unread> {
+        let head: Self = serde_json::from_slice(json).map_err(|error| {
+            if error.is_data() {
+                Unread::Nameless
+            } else {
+                Unread::Invalid(format!("JSON: {error}"))
+            }
+        })?;
+        let is_named = head.metadata.as_ref().is_some_and(|it| it.name.is_some());
+        if is_named { Ok(head) } else { Err(Unread::Nameless) }
     }
 }
 
 impl Item {
-    /// `Pod`, or `Certificate.cert-manager.io`.
-    pub fn own_kind(&self) -> Option<String> {
-        let Head { kind, api_version, .. } = Head::of(&self.json);
-        let name = kind.filter(|kind| !kind.is_empty())?;
-        Some(Kind::from_api(&api_version.unwrap_or_default(), &name).map_or(name, String::from))
+    pub fn new(json: Bytes, original: Bytes, number: u64) -> Result<Self, Unread> {
+        let (head, json) = match Head::of(&json) {
+            Err(Unread::Nameless) => {
+                let json = reshape::to_api_shape(&json).ok_or(Unread::Nameless)?;
+                (Head::of(&json)?, json.into())
+            }
+            head => (head?, json),
+        };
+        Ok(Self { json, head, original, number })
     }
 
-    /// For a list that was cut off before it named its kind.
-    pub fn kind_by_fields(&self) -> Option<Kind> {
-        let telling = [
-            ("\"involvedObject\"", Kind::Event),
-            ("\"qosClass\"", Kind::Pod),
-            ("\"nodeInfo\"", Kind::Node),
-            ("\"clusterIP\"", Kind::Service),
-            ("\"numberReady\"", Kind::DaemonSet),
-            ("\"progressDeadlineSeconds\"", Kind::Deployment),
-            ("\"podManagementPolicy\"", Kind::StatefulSet),
-            ("\"fullyLabeledReplicas\"", Kind::ReplicaSet),
-        ];
-        let has = |field: &str| memmem::find(&self.json, field.as_bytes()).is_some();
-        telling.into_iter().find(|(field, _)| has(field)).map(|(_, kind)| kind)
+    pub fn json(&self) -> &[u8] {
+        &self.json
+    }
+
+    pub fn size(&self) -> usize {
+        self.json.len()
+    }
+
+    pub fn namespace(&self) -> &str {
+        self.head.metadata.as_ref().and_then(|it| it.namespace.as_deref()).unwrap_or_default()
+    }
+
+    pub fn states_kind(&self) -> bool {
+        self.head.kind.as_ref().is_some_and(|kind| !kind.is_empty())
+    }
+
+    /// By its own word, or else its list's, its `selfLink`, or the caller's hint.
+    pub fn kind_given(&self, of_list: Option<Kind>, hint: Option<Kind>) -> Option<Kind> {
+        let Head { kind, api_version, metadata } = &self.head;
+        if self.states_kind() {
+            return Kind::from_api(api_version.as_deref().unwrap_or_default(), kind.as_ref()?);
+        }
+        let linked = || SelfLink::parse(metadata.as_ref()?.self_link.as_ref()?)?.kind();
+        // Of two that are equal, the hint has the capitals that a link lacks.
+        of_list.or_else(|| linked().filter(|kind| Some(*kind) != hint)).or(hint)
     }
 
     /// False if it could not be read, which is then reported.
-    pub fn report(&self, kind: &str, sink: &mut Sink) -> bool {
-        let Ok(known) = Kind::try_from(kind.to_owned()) else {
-            self.report_messages(kind, sink);
-            return true;
-        };
-        // The API takes `null` for any field, where the model wants it left out.
-        let observation = self.read(known, &self.json, sink).or_else(|error| {
+    pub fn report(&self, kind: Kind, sink: &mut Sink) -> bool {
+        let observation = self.read(kind, &self.json, sink).or_else(|error| {
             let mut json = serde_json::from_slice(&self.json).map_err(|_| error)?;
-            remove_nulls(&mut json);
-            self.read(known, &serde_json::to_vec(&json)?, sink)
+            tidy(&mut json);
+            self.read(kind, &serde_json::to_vec(&json)?, sink)
         });
         match observation {
             Ok(observation) => {
@@ -92,12 +115,11 @@ impl Item {
             }
             Err(error) => {
                 let detail =
-                    if known == Kind::Secret { String::new() } else { format!(": {error}") };
+                    if kind == Kind::Secret { String::new() } else { format!(": {error}") };
                 sink.skipped(
                     SkipCause::Damaged,
-                    format!("the {kind} at line {} can't be read{detail}", self.number),
+                    format!("the {} at line {} can't be read{detail}", kind.name(), self.number),
                 );
-                self.report_messages(kind, sink);
                 false
             }
         }
@@ -117,9 +139,12 @@ impl Item {
             return Ok(Observation::Event(Arc::new(event)));
         }
         let mut object = Object::from_slice(kind, json)?;
-        // A manifest that no server has seen lacks its status and its defaults.
+        // A manifest that no server has seen lacks its status and its defaults. A server gives these
+        // kinds a status from the start, so without one the text was cut short.
         let is_stored = !object.meta.uid.is_empty() || object.meta.creation_timestamp.is_some();
-        if !is_stored && memmem::find(json, b"\"status\"").is_none() {
+        let has_status =
+            kind.is_workload() || matches!(kind, Kind::Pod | Kind::Node | Kind::Service);
+        if (!is_stored || has_status) && memmem::find(json, b"\"status\"").is_none() {
             object.detail = Detail::Described;
         }
         let kept = &sink.input.settings.original_bytes;
@@ -129,54 +154,20 @@ impl Item {
         }
         Ok(Observation::Object { object: Arc::new(object), at: None })
     }
-
-    /// Of any other kind, what its status says goes to the text stream, to be matched there.
-    fn report_messages(&self, kind: &str, sink: &mut Sink) {
-        let Ok(json) = serde_json::from_slice::<Json>(&self.json) else { return };
-        let name = json["metadata"]["name"].as_str().unwrap_or_default();
-        let mut messages = Vec::new();
-        collect_messages(&json["status"], &mut messages);
-        let line = |message| Line {
-            number: self.number,
-            text: format!("{}/{name}: {message}", kind.to_ascii_lowercase()),
-            ..Line::default()
-        };
-        sink.lines(Origin::Text, &messages.into_iter().map(line).collect::<Vec<_>>());
-    }
 }
 
-fn collect_messages(status: &Json, messages: &mut Vec<String>) {
-    match status {
-        Json::Array(items) => items.iter().for_each(|item| collect_messages(item, messages)),
-        Json::Object(fields) => {
-            let text =
-                |key: &str| fields.get(key).and_then(Json::as_str).filter(|text| !text.is_empty());
-            let is_message = |key: &&String| {
-                let key = key.to_ascii_lowercase();
-                key.ends_with("message") || key.ends_with("error")
-            };
-            let words: Vec<_> = text("reason")
-                .into_iter()
-                .chain(fields.keys().filter(is_message).filter_map(|key| text(key)))
-                .collect();
-            if !words.is_empty() {
-                let state = text("type")
-                    .zip(text("status"))
-                    .map(|(kind, status)| format!("{kind}={status} "));
-                messages.push(state.unwrap_or_default() + &one_line(&words.join(": ")));
-            }
-            fields.values().for_each(|value| collect_messages(value, messages));
-        }
-        _ => {}
-    }
-}
-
-fn remove_nulls(json: &mut Json) {
+/// The API takes `null` for any field and `2.0` for a count, where the model wants neither.
+fn tidy(json: &mut Json) {
     match json {
-        Json::Array(items) => items.iter_mut().for_each(remove_nulls),
+        Json::Array(items) => items.iter_mut().for_each(tidy),
         Json::Object(fields) => {
             fields.retain(|_, value| !value.is_null());
-            fields.values_mut().for_each(remove_nulls);
+            fields.values_mut().for_each(tidy);
+        }
+        Json::Number(number) if number.is_f64() => {
+            if let Some(whole) = number.as_f64().filter(|it| it.fract() == 0.0) {
+                *json = (whole as i64).into();
+            }
         }
         _ => {}
     }

@@ -1,15 +1,27 @@
 //! Finds where each JSON value ends, so that serde only ever sees one object.
 
+use bytes::Bytes;
 use memchr::{memchr2, memmem};
+use serde_json::Value as Json;
 
 use super::{
-    item::{Head, Item},
-    list::{List, MAX_OBJECT_BYTES},
+    item::{Item, Unread},
+    kind,
+    list::{Document, List, ListHead, MAX_OBJECT_BYTES, report_unknown},
 };
 use crate::{
-    model::LogBlock,
-    parse::{buffer::Buffer, log, sink::Sink},
+    model::{LogBlock, SkipCause},
+    parse::{
+        buffer::{Buffer, Chunk},
+        log,
+        sink::Sink,
+    },
 };
+
+/// Top-level keys of OpenAPI documents and JSON schemas.
+const SCHEMA_KEYS: &[&str] = &["swagger", "openapi", "$schema"];
+/// What an object or a list begins with, when it is written on one line.
+const FIRST_KEYS: &[&str] = &["kind", "apiVersion", "items", "metadata", "selfLink"];
 
 /// A place in what the buffer has read ahead.
 struct Scanner<'a, 'b> {
@@ -57,8 +69,9 @@ impl Scanner<'_, '_> {
         }
     }
 
-    /// Steps over an object's fields, noting its kind. True if it stopped at the value of `items`.
-    fn fields(&mut self, kind: &mut Option<String>) -> Option<bool> {
+    /// Steps over an object's fields, noting those that tell what it is. True if it stopped at the
+    /// value of `items`.
+    fn fields(&mut self, seen: &mut Seen) -> Option<bool> {
         loop {
             self.eat(b',');
             if self.eat(b'}') {
@@ -66,42 +79,76 @@ impl Scanner<'_, '_> {
             }
             let key: String = serde_json::from_slice(self.value()?).ok()?;
             self.eat(b':').then_some(())?;
-            if key == "items" {
+            seen.has_metadata |= key == "metadata";
+            if key == "items" || key == "Items" {
                 return Some(true);
             }
-            let value = self.value()?;
-            if key == "kind" {
-                *kind = serde_json::from_slice(value).ok();
-            }
+            seen.note(&key, self.value()?);
         }
     }
 
-    /// Takes what has been stepped over, of which the last `length` bytes are the item.
-    fn take_item(&mut self, length: usize) -> Item {
+    /// Takes what has been stepped over, and gives the last `length` bytes of it.
+    fn take(&mut self, length: usize) -> Chunk {
         self.buffer.take(std::mem::take(&mut self.at) - length);
-        let chunk = self.buffer.take(length);
-        Item { json: chunk.bytes.clone(), original: chunk.bytes, number: chunk.first_number }
+        self.buffer.take(length)
     }
 
     fn items(&mut self, list: &mut List, sink: &mut Sink) -> Option<()> {
         if !self.eat(b'[') {
-            return self.value().map(drop);
+            return (self.value()? == b"null").then_some(());
         }
         while !self.eat(b']') && !sink.stopped() {
             let length = self.value()?.len();
-            list.push(self.take_item(length), sink);
+            let Chunk { bytes, first_number, .. } = self.take(length);
+            list.push(Item::new(bytes.clone(), bytes, first_number), first_number, sink);
             self.eat(b',');
         }
         Some(())
     }
 
     /// Whether the array ahead holds objects. One that is empty might.
-    fn has_objects(&mut self) -> Option<bool> {
+    fn has_objects(&mut self) -> bool {
         let start = self.at;
-        let is_empty = !self.eat(b'[') || self.eat(b']');
-        let answer = is_empty || Head::of(self.value()?).is_named();
+        let is_object = |json: &[u8]| match Item::new(Bytes::copy_from_slice(json), Bytes::new(), 0)
+        {
+            Ok(_) => true,
+            Err(Unread::Invalid(_)) => memmem::find(json, b"\"metadata\"").is_some(),
+            Err(Unread::Nameless) => false,
+        };
+        let answer = match self.eat(b'[') {
+            true => self.eat(b']') || self.value().is_some_and(is_object),
+            false => self.value().is_some_and(|value| value == b"null"),
+        };
         self.at = start;
-        Some(answer)
+        answer
+    }
+}
+
+/// What the top-level fields of a document have said so far.
+#[derive(Default)]
+struct Seen {
+    head: ListHead,
+    has_metadata: bool,
+    is_schema: bool,
+}
+
+impl Seen {
+    fn note(&mut self, key: &str, value: &[u8]) {
+        let text = || serde_json::from_slice::<String>(value).ok();
+        match key {
+            "kind" => self.head.kind = text(),
+            "apiVersion" => self.head.api_version = text(),
+            "selfLink" => self.head.self_link = text().unwrap_or_default(),
+            "continue" => self.head.has_next_page = text().is_some_and(|it| !it.is_empty()),
+            // A list's metadata is a few short fields. Parsing an object's here would only cost time.
+            "metadata" if value.len() < 2048 => {
+                let metadata: Json = serde_json::from_slice(value).unwrap_or_default();
+                let field = |key: &str| metadata[key].as_str().unwrap_or_default();
+                self.head.self_link = field("selfLink").into();
+                self.head.has_next_page = !field("continue").is_empty();
+            }
+            _ => self.is_schema |= SCHEMA_KEYS.contains(&key),
+        }
     }
 }
 
@@ -134,32 +181,61 @@ fn may_be_objects(head: &[u8]) -> bool {
     let head = head.trim_ascii_start();
     let rest = head.strip_prefix(b"[").map_or(head, <[u8]>::trim_ascii_start);
     let is_audit_log = memmem::find(&head[..head.len().min(80)], b"audit.k8s.io").is_some();
-    let keys: [&[u8]; 4] = [b"\"kind\"", b"\"apiVersion\"", b"\"items\"", b"\"metadata\""];
     match rest.strip_prefix(b"{") {
         Some(fields) if !is_audit_log => {
-            fields.starts_with(b"\n")
-                || fields.starts_with(b"\r")
-                || keys.iter().any(|key| fields.trim_ascii_start().starts_with(key))
+            let first_key = fields.split(|&byte| byte == b'"').nth(1).unwrap_or_default();
+            ends_line(fields)
+                || FIRST_KEYS.iter().chain(SCHEMA_KEYS).any(|key| key.as_bytes() == first_key)
         }
         _ => rest.starts_with(b"]") && rest.len() < head.len(),
     }
 }
 
-pub fn read(buffer: &mut Buffer, sink: &mut Sink) -> bool {
-    may_be_objects(buffer.look_ahead(1024))
-        && document(&mut Scanner { buffer, at: 0 }, sink).is_some()
+fn ends_line(rest: &[u8]) -> bool {
+    rest.iter().find(|&&byte| byte != b' ').is_some_and(|byte| b"\r\n".contains(byte))
 }
 
-fn document(scanner: &mut Scanner, sink: &mut Sink) -> Option<()> {
+pub fn read(buffer: &mut Buffer, sink: &mut Sink) -> Option<Document> {
+    may_be_objects(buffer.look_ahead(1024)).then_some(())?;
+    let mut scanner = Scanner { buffer, at: 0 };
     let is_array = scanner.peek()? == b'[';
-    let (start, mut kind) = (scanner.at, None);
-    if !is_array && scanner.eat(b'{') && !scanner.fields(&mut kind)? {
-        return single(scanner, start, sink);
+    let (start, mut seen) = (scanner.at, Seen::default());
+    let is_indented = ends_line(&scanner.buffer.ahead()[start + 1..]);
+    let found = match is_array || !scanner.eat(b'{') {
+        true => Some(true),
+        false => scanner.fields(&mut seen),
+    };
+    let number = scanner.buffer.number();
+    let unread = match found {
+        Some(true) if seen.head.is_certain() || scanner.has_objects() => {
+            return Some(list(&mut scanner, is_array, seen, sink));
+        }
+        Some(true) => Unread::Nameless,
+        Some(false) => match single(&mut scanner, start, is_indented, &seen, sink) {
+            Ok(document) => return Some(document),
+            Err(unread) => unread,
+        },
+        None => Unread::Invalid("JSON: it breaks off".into()),
+    };
+    match unread {
+        Unread::Invalid(error) if seen.has_metadata => sink.skipped(
+            SkipCause::Damaged,
+            format!("the object at line {number} is not valid {error}"),
+        ),
+        // On one line it is likely a line of a log.
+        _ if is_indented => sink.skipped(
+            SkipCause::ReadAsText,
+            format!("the JSON at line {number} is no Kubernetes object, so it was read as text"),
+        ),
+        _ => {}
     }
-    scanner.has_objects()?.then_some(())?;
-    let mut list = List::new(kind.as_deref(), sink);
-    let mut is_whole = scanner.items(&mut list, sink).is_some();
-    is_whole = is_whole && (is_array || scanner.fields(&mut kind) == Some(false));
+    None
+}
+
+fn list(scanner: &mut Scanner, is_array: bool, mut seen: Seen, sink: &mut Sink) -> Document {
+    let mut list = List::new(&seen.head);
+    let is_whole = scanner.items(&mut list, sink).is_some()
+        && (is_array || scanner.fields(&mut seen) == Some(false));
     if is_whole {
         scanner.buffer.take(scanner.at);
     } else if !sink.stopped() {
@@ -173,9 +249,42 @@ fn document(scanner: &mut Scanner, sink: &mut Sink) -> Option<()> {
         }
         scanner.buffer.skip_line();
     }
-    list.is_intact &= is_whole;
-    list.finish(kind.as_deref(), sink);
-    Some(())
+    list.finish(&seen.head, sink)
+}
+
+fn single(
+    scanner: &mut Scanner,
+    start: usize,
+    is_indented: bool,
+    seen: &Seen,
+    sink: &mut Sink,
+) -> Result<Document, Unread> {
+    let json = &scanner.buffer.ahead()[start..scanner.at];
+    let length = json.len();
+    if let Some(mut line) = log::journal_entry(json, 0) {
+        line.number = scanner.take(length).first_number;
+        sink.lines(sink.input.own_origin(), &[line]);
+        return Ok(Document::Object);
+    }
+    if seen.is_schema && !seen.has_metadata {
+        let number = scanner.take(length).first_number;
+        sink.skipped(SkipCause::Irrelevant, format!("the JSON at line {number} is a schema"));
+        return Ok(Document::Object);
+    }
+    let json = Bytes::copy_from_slice(json);
+    let mut item = Item::new(json.clone(), json, 0)?;
+    let kind = item.kind_given(None, sink.input.kind).or_else(|| kind::by_fields(item.json()));
+    // A line of a log may have a `metadata.name` too.
+    if kind.is_none() && !is_indented && memmem::find(item.json(), b"\"resourceVersion\"").is_none()
+    {
+        return Err(Unread::Nameless);
+    }
+    item.number = scanner.take(length).first_number;
+    match kind {
+        Some(kind) => drop(item.report(kind, sink)),
+        None => report_unknown(1, item.number, sink),
+    }
+    Ok(Document::Object)
 }
 
 fn has_unindented_line(bytes: &[u8]) -> bool {
@@ -185,26 +294,12 @@ fn has_unindented_line(bytes: &[u8]) -> bool {
         .any(|line| line.first().is_some_and(|byte| !byte.is_ascii_whitespace()))
 }
 
-fn single(scanner: &mut Scanner, start: usize, sink: &mut Sink) -> Option<()> {
-    let json = &scanner.buffer.ahead()[start..scanner.at];
-    let (head, length) = (Head::of(json), json.len());
-    if let Some(mut line) = log::journal_entry(json, 0) {
-        line.number = scanner.take_item(length).number;
-        sink.lines(sink.input.own_origin(), &[line]);
-        return Some(());
-    }
-    let fallback = sink.input.kind.map(|kind| kind.name().to_owned());
-    (head.is_named() && (head.kind.is_some() || fallback.is_some())).then_some(())?;
-    let item = scanner.take_item(length);
-    item.report(&item.own_kind().or(fallback).unwrap_or_default(), sink);
-    Some(())
-}
-
 /// How many of these lines are the JSON document that begins on the first.
 pub fn pasted_length(lines: &[&str]) -> Option<usize> {
     let first = lines[0].trim();
-    if first != "{" {
-        return (first.starts_with("{\"") && may_be_objects(first.as_bytes())).then_some(1);
+    if first != "{" && !(first == "[" && lines.get(1).is_some_and(|next| next.trim() == "{")) {
+        let is_compact = first.trim_start_matches('[').starts_with("{\"");
+        return (is_compact && may_be_objects(first.as_bytes())).then_some(1);
     }
     let mut depth = 0_isize;
     for (index, line) in lines.iter().map(|line| line.trim().trim_end_matches(',')).enumerate() {

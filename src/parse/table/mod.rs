@@ -76,11 +76,7 @@ impl Header {
         let mut titles: Vec<(String, usize)> = Vec::new();
         for (start, word) in words(line) {
             match titles.last_mut() {
-                Some((title, _))
-                    if TWO_WORD_TITLES.contains(&format!("{title} {word}").as_str()) =>
-                {
-                    title.extend([" ", word])
-                }
+                Some((title, _)) if is_two_word_title(title, word) => title.extend([" ", word]),
                 _ => titles.push((word.to_owned(), start)),
             }
         }
@@ -165,6 +161,10 @@ impl Header {
         }
         Row(titles.into_iter().zip(spans.into_iter().map(|span| &line[span])).collect())
     }
+}
+
+pub fn is_two_word_title(first: &str, second: &str) -> bool {
+    TWO_WORD_TITLES.iter().any(|title| title.split_once(' ') == Some((first, second)))
 }
 
 fn words(line: &str) -> impl Iterator<Item = (usize, &str)> {

@@ -1,12 +1,14 @@
 //! Each format, read through `parse::read`.
 
 mod bad_input;
+mod documents;
 mod evtx;
 mod exports;
 mod facts;
 mod kubectl;
 mod logs;
 mod objects;
+mod screens;
 mod session;
 mod windows;
 

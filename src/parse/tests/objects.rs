@@ -138,9 +138,6 @@ fn a_secrets_values_are_never_kept() {
         let kept = format!("{:?} {:?} {:?}", found.objects, found.texts(), found.skipped);
         assert!(!kept.contains("aHVudGVy"), "{kept}");
     }
-    assert!(
-        found(pasted(&yaml.replace("Secret", "ConfigMap")))
-            .texts()
-            .contains(&"  pass: aHVudGVyMg==".into())
-    );
+    let open = found(pasted(&yaml.replace("Secret", "ConfigMap")));
+    assert_eq!(open.get("configmap/gate").config_map().unwrap().data["pass"], "aHVudGVyMg==");
 }

@@ -55,6 +55,11 @@ impl Speaker {
         self.is_between_markers
     }
 
+    /// Whose log the next lines are, unless something in them ends it.
+    pub fn origin(&self) -> Option<&Origin> {
+        self.origin.as_ref()
+    }
+
     pub fn claim(&mut self, entry: &mut Entry) {
         if entry.origin.is_some() {
             return;

@@ -103,6 +103,11 @@ pub struct Command {
 }
 
 impl Command {
+    pub fn kubectl(arguments: &[&str]) -> Self {
+        let arguments = arguments.iter().map(|&argument| argument.to_owned()).collect();
+        Self { program: "kubectl".into(), arguments, ..Self::default() }
+    }
+
     pub fn parse(line: &str) -> Option<Self> {
         let line = line.trim();
         if line.len() > 1000 || line.starts_with('{') || Stamp::leading(line).is_some() {

@@ -1,21 +1,29 @@
 //! Text that may hold anything: a terminal session, a chat message, a table, a config file.
 //!
-//! Every line stays in the text's own stream unless it is some container's. Tables and describe
+//! A line stays in the text's own stream unless it is in some log or manifest. Tables and describe
 //! text become objects and events as well.
 
 mod attribute;
 mod command;
 mod facts;
 mod folded;
+mod k9s;
+mod layout;
+mod manifest;
+mod minikube;
+mod plain;
 mod rejoin;
 mod sightings;
 mod structure;
 mod triage;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use attribute::{Entry, Speaker};
 use command::Command;
+use layout::{Layout, Part};
+use minikube::Minikube;
+use plain::PlainLog;
 use sightings::Sightings;
 use structure::{Context, Output};
 use triage::BATCH_BYTES;
@@ -25,10 +33,11 @@ use super::{
     buffer::{Buffer, Chunk},
     encoding,
     log::{
-        Log, Parts, Stern, TextFormat, Unwrapper,
+        Parts, Stern, TextFormat, Unwrapper,
         record::{Record, is_fence},
+        versions::versions_in_log,
     },
-    secrets,
+    objects, secrets,
     sink::Sink,
     time::{Clock, Stamp, latest_past},
     windows,
@@ -49,28 +58,32 @@ pub fn read(buffer: &mut Buffer, sink: &mut Sink) {
         output: Output::default(),
         seen: Sightings::default(),
         listings: Vec::new(),
+        minikube: Minikube::default(),
     };
-    let mut log = Log::new(sink.input.own_origin(), sink);
+    let has_rows = triage::begins_with_rows(buffer.peek_lines(LogBlock::TARGET_BYTES));
+    let is_long = !sink.input.follow && triage::is_long(buffer);
+    let size = if is_long { LogBlock::TARGET_BYTES } else { BATCH_BYTES };
+    let mut plain = PlainLog::default();
     while !sink.stopped() {
-        let batch = buffer.peek_lines(BATCH_BYTES);
-        if transcript.output.is_idle()
-            && !transcript.speaker.is_between_markers()
-            && triage::is_plain_log(batch)
-        {
-            let mut left = batch.len();
-            while left > 0
-                && let Some(chunk) = buffer.take_lines(left.min(LogBlock::TARGET_BYTES))
-            {
-                left = left.saturating_sub(chunk.bytes.len());
-                log.push(chunk, sink);
+        let batch = buffer.peek_lines(size);
+        let is_plain = match is_long {
+            true => {
+                transcript.is_in_log()
+                    && !triage::has_output(batch)
+                    && !(has_rows && triage::begins_with_rows(batch))
             }
-        } else if let Some(chunk) = buffer.take_lines(BATCH_BYTES) {
-            transcript.read_batch(&chunk, sink);
-        } else {
+            false => transcript.is_idle() && triage::is_plain_log(batch),
+        };
+        let length = batch.len();
+        if length == 0 {
             break;
+        } else if is_plain {
+            plain.take(transcript.log_origin(sink), length, buffer, sink);
+        } else {
+            transcript.read_next(length, buffer, sink);
         }
     }
-    log.finish(sink);
+    plain.finish(sink);
     sink.lines(sink.input.own_origin(), &transcript.unwrapper.finish());
     if buffer.failure.is_none() {
         transcript.listings.extend(transcript.output.listings(sink));
@@ -84,11 +97,55 @@ struct Transcript {
     output: Output,
     seen: Sightings,
     listings: Vec<Listing>,
+    minikube: Minikube,
 }
 
 impl Transcript {
+    fn is_idle(&self) -> bool {
+        self.output.is_idle()
+            && !self.speaker.is_between_markers()
+            && !self.minikube.is_in_section()
+    }
+
+    /// No table, description or section is under way.
+    fn is_in_log(&self) -> bool {
+        (self.speaker.origin().is_some() || !self.output.is_open())
+            && !self.minikube.is_in_section()
+    }
+
+    fn log_origin(&self, sink: &Sink) -> Origin {
+        let mut origin = self.speaker.origin().cloned().unwrap_or_else(|| sink.input.own_origin());
+        if let Origin::Container { pod, .. } = &mut origin {
+            self.seen.complete(pod);
+        }
+        origin
+    }
+
+    /// Reads up to `length` bytes, and stops before whatever would be cut in two there.
+    fn read_next(&mut self, length: usize, buffer: &mut Buffer, sink: &mut Sink) {
+        let is_last = buffer.ended() && length == buffer.ahead().len();
+        let start = triage::unfinished_start(&buffer.ahead()[..length]).filter(|_| !is_last);
+        // A list may be of any size, so it is read an item at a time.
+        if start == Some(0)
+            && self.speaker.origin().is_none()
+            && !self.output.command.has_heredoc
+            && let Some(document) = objects::read_document(buffer, sink)
+        {
+            return self.output.note(document);
+        }
+        let chunk = match start.filter(|start| *start > 0) {
+            Some(start) => Some(buffer.take(start)),
+            None => buffer.take_lines(length),
+        };
+        chunk.into_iter().for_each(|chunk| self.read_batch(&chunk, sink));
+    }
+
     fn read_batch(&mut self, chunk: &Chunk, sink: &mut Sink) {
-        let mut records = rejoin::rejoin(windows::take_printed_events(clean_records(chunk), sink));
+        let mut layout = Layout::default();
+        let records = self.minikube.sort(clean_records(chunk), &mut layout, sink);
+        let records = k9s::unframe(records, &mut layout, sink);
+        let mut records =
+            rejoin::rejoin(windows::take_printed_events(records, sink), &layout.unbroken);
         secrets::hide(&mut records);
         let records = windows::take_events(records, sink);
         let clock = &mut self.unwrapper.format.clock;
@@ -99,13 +156,15 @@ impl Transcript {
         if let Some(dated) = latest_past(dated.map(|moment| moment.time)) {
             clock.take_year_from(dated);
         }
-        let sections = self.sections(&records);
+        let sections = self.sections(&records, &layout);
         let mut clock = self.unwrapper.format.clock.clone();
         let entries = sections.iter().flat_map(|section| &section.entries);
         let stated =
             |line: &Line| Some(self.unwrapper.format.clock.resolve(stated_time(&line.text)?)?.time);
         clock.count_ages_from(entries.filter_map(|it| it.line.time.or_else(|| stated(&it.line))));
-        let has_ages = &mut false;
+        let pods = self.minikube.take_pods(&clock);
+        let (has_ages, manifest_lines) = (&mut !pods.is_empty(), &mut BTreeSet::new());
+        pods.into_iter().for_each(|pod| self.seen.add(pod));
         for section in &sections {
             if let Some(command) = &section.command {
                 self.listings.extend(self.output.listings(sink));
@@ -115,8 +174,12 @@ impl Transcript {
             let own: Vec<&Line> =
                 entries.filter(|entry| entry.origin.is_none()).map(|entry| &entry.line).collect();
             facts::read(&own, &self.output.command, &clock, sink);
+            let of_node =
+                section.entries.iter().filter(|it| matches!(it.origin, Some(Origin::Node { .. })));
+            versions_in_log(of_node.map(|entry| entry.line.clone()), sink);
+            let seen = &mut self.seen;
             self.output
-                .read(&own, &mut Context { clock: &clock, seen: &mut self.seen, sink, has_ages });
+                .read(&own, &mut Context { clock: &clock, seen, sink, has_ages, manifest_lines });
         }
         if *has_ages {
             sink.send(Observation::Status(Status::Clock(clock.reference())));
@@ -124,6 +187,9 @@ impl Transcript {
         self.seen.report(sink);
         let mut streams = BTreeMap::<Origin, Vec<Line>>::new();
         for Entry { line, mut origin } in sections.into_iter().flat_map(|section| section.entries) {
+            if manifest_lines.contains(&line.number) && !sink.input.settings.verbatim {
+                continue;
+            }
             if let Some(Origin::Container { pod, .. }) = &mut origin {
                 self.seen.complete(pod);
             }
@@ -135,8 +201,13 @@ impl Transcript {
         streams.into_iter().for_each(|(origin, lines)| sink.lines(origin, &lines));
     }
 
-    fn sections(&mut self, records: &[Record]) -> Vec<Section> {
-        let commands: Vec<_> = records.iter().map(|record| Command::parse(&record.text)).collect();
+    fn sections(&mut self, records: &[Record], layout: &Layout) -> Vec<Section> {
+        let command = |record: &Record| match layout.parts.get(&record.number) {
+            Some(Part::Heading(command)) => Some(command.clone()),
+            Some(Part::Log(_)) => None,
+            None => Command::parse(&record.text),
+        };
+        let commands: Vec<_> = records.iter().map(command).collect();
         let mut sections = vec![Section { command: None, entries: Vec::new() }];
         for (index, (record, command)) in records.iter().zip(&commands).enumerate() {
             if let Some(command) = command.as_ref().filter(|_| !self.speaker.is_between_markers()) {
@@ -146,6 +217,16 @@ impl Transcript {
                 let line = self.unwrapper.format.line(&record.text, record.number);
                 let entries = vec![Entry { line, origin: None }];
                 sections.push(Section { command: Some(command.clone()), entries });
+                continue;
+            }
+            if let Some(Part::Log(origin)) = layout.parts.get(&record.number)
+                && let Some(section) = sections.last_mut()
+            {
+                let mut line = self.unwrapper.format.line(&record.text, record.number);
+                if matches!(origin, Origin::Container { .. }) {
+                    (line.host, line.unit) = (None, None);
+                }
+                section.entries.push(Entry { line, origin: Some(origin.clone()) });
                 continue;
             }
             if index == 0 && self.unwrapper.stern.is_none() {

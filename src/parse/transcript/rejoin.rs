@@ -131,7 +131,8 @@ pub fn is_wrapped(lines: &[&str]) -> bool {
     !joints(lines).is_empty()
 }
 
-pub fn rejoin(records: Vec<Record>) -> Vec<Record> {
+/// The lines whose numbers are in `unbroken` are joined to no other.
+pub fn rejoin(records: Vec<Record>, unbroken: &BTreeSet<u64>) -> Vec<Record> {
     let lines: Vec<_> = records.iter().map(|record| record.text.as_str()).collect();
     let mut joints = joints(&lines);
     for index in folded::open_lines(&lines) {
@@ -139,7 +140,10 @@ pub fn rejoin(records: Vec<Record>) -> Vec<Record> {
     }
     let mut joined: Vec<Record> = Vec::with_capacity(records.len());
     for (index, record) in records.into_iter().enumerate() {
-        let Some(above) = joined.last_mut() else {
+        let may_join = |above: &&mut Record| {
+            !unbroken.contains(&above.number) && !unbroken.contains(&record.number)
+        };
+        let Some(above) = joined.last_mut().filter(may_join) else {
             joined.push(record);
             continue;
         };

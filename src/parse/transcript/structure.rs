@@ -1,12 +1,14 @@
 //! Finds the tables, describe text, events and manifests among one command's output.
 
-use super::{command::Command, sightings::Sightings};
+use std::collections::BTreeSet;
+
+use super::{command::Command, manifest, sightings::Sightings};
 use crate::{
-    model::{Kind, Line, Listing, ObjectRef, Observation},
+    model::{Kind, Line, Listing, ObjectRef, Observation, SkipCause, Skipped},
     parse::{
-        describe,
+        describe, dump,
         log::record::is_fence,
-        objects,
+        objects::{self, Document, Embedded},
         sink::Sink,
         table::{self, Header},
         time::Clock,
@@ -29,6 +31,10 @@ pub struct Output {
     is_interrupted: bool,
     has_gap: bool,
     carried: Vec<Line>,
+    /// The last line was a command or a part of what one printed, so the next may well be too.
+    is_open: bool,
+    lists: dump::Lists,
+    dumped: Vec<Listing>,
 }
 
 pub struct Context<'a, 'b> {
@@ -37,16 +43,30 @@ pub struct Context<'a, 'b> {
     pub sink: &'a mut Sink<'b>,
     /// Set once a row's age has been counted back from the clock's reference.
     pub has_ages: &'a mut bool,
+    /// The numbers of the lines that belong to manifests, and so to no log.
+    pub manifest_lines: &'a mut BTreeSet<u64>,
 }
 
 impl Output {
     pub fn new(command: Command) -> Self {
-        Self { described: command.described(), command, ..Self::default() }
+        Self { described: command.described(), command, is_open: true, ..Self::default() }
     }
 
     /// Nothing read so far gives a meaning to the lines that come next.
     pub fn is_idle(&self) -> bool {
         self.command.verb().is_none() && self.header.is_none() && self.carried.is_empty()
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.is_open
+    }
+
+    /// Takes in a document that the command printed.
+    pub fn note(&mut self, document: Document) {
+        if matches!(&document, Document::List(list) if list.is_whole) {
+            self.tabled.extend(self.command.kinds());
+        }
+        self.dumped.extend(self.lists.note(document));
     }
 
     pub fn read(&mut self, lines: &[&Line], context: &mut Context) {
@@ -59,14 +79,15 @@ impl Output {
         let mut index = 0;
         while index < lines.len() {
             let (lines, texts) = (&lines[index..], &texts[index..]);
-            index += self
-                .manifest(texts, lines[0].number, context)
+            let count = self
+                .manifest(lines, texts, context)
                 .or_else(|| self.description(lines, texts, index == 0, context))
-                .or_else(|| self.events(lines, texts, context))
-                .unwrap_or_else(|| {
-                    self.table_line(texts[0], context);
-                    1
-                });
+                .or_else(|| self.events(lines, texts, context));
+            self.is_open |= count.is_some();
+            index += count.unwrap_or_else(|| {
+                self.table_line(texts[0], context);
+                1
+            });
         }
     }
 
@@ -81,24 +102,41 @@ impl Output {
         }
     }
 
-    fn manifest(&mut self, texts: &[&str], number: u64, context: &mut Context) -> Option<usize> {
-        let (count, found) = objects::embedded(texts, number, context.sink.input)?;
-        // kubectl prints a list's kind after its items, so a list that has it wasn't cut short.
-        let ends_list = |text: &&str| {
-            ["kind: List", r#""kind": "List""#].contains(&text.trim_matches([' ', ',']))
-        };
-        if texts[..count].iter().any(ends_list) {
-            self.tabled.extend(self.command.kinds());
-        }
+    fn manifest(
+        &mut self,
+        lines: &[&Line],
+        texts: &[&str],
+        context: &mut Context,
+    ) -> Option<usize> {
+        let Embedded { line_count, document, found } =
+            objects::embedded(texts, lines[0].number, context.sink.input)?;
+        let (mut has_objects, mut is_schema, mut is_all_read) = (false, false, true);
         for observation in found {
+            has_objects |=
+                matches!(observation, Observation::Object { .. } | Observation::Event(_));
             match observation {
                 Observation::Object { object, .. } => context.seen.add((*object).clone()),
                 Observation::Event(_) => context.sink.send(observation),
+                Observation::Skipped(skipped) => {
+                    is_all_read = false;
+                    is_schema |= skipped.cause == SkipCause::Irrelevant;
+                    // People paste only the part that matters, and what it says is still matched.
+                    let cause =
+                        if skipped.is_gap() { SkipCause::ReadAsText } else { skipped.cause };
+                    context.sink.send(Observation::Skipped(Skipped { cause, ..skipped }));
+                }
                 // The lines themselves are in the text's own stream.
                 _ => {}
             }
         }
-        Some(count)
+        let is_read = is_schema
+            || is_all_read && (has_objects || matches!(document, Some(Document::List(_))));
+        let declared = manifest::declared_lines(&texts[..line_count]);
+        let left_out =
+            lines.iter().zip(declared).filter(|(_, is_declared)| is_read || *is_declared);
+        context.manifest_lines.extend(left_out.map(|(line, _)| line.number));
+        document.into_iter().for_each(|document| self.note(document));
+        Some(line_count)
     }
 
     fn description(
@@ -169,7 +207,7 @@ impl Output {
         if let Some(header) = Header::parse(text) {
             let header = header.of_kind(kind()).filter(|_| is_known);
             self.tabled.extend(header.as_ref().and_then(Header::kind));
-            (self.header, self.is_interrupted) = (header, false);
+            (self.header, self.is_interrupted, self.is_open) = (header, false, true);
             return;
         }
         if text.starts_with("No resources found") {
@@ -185,6 +223,7 @@ impl Output {
         let object = under_header.or_else(|| {
             table::row_without_header(text, kind(), namespace, context.clock).filter(|_| is_known)
         });
+        self.is_open = object.is_some();
         match object {
             Some(object) => {
                 self.has_gap |= self.is_interrupted;
@@ -202,6 +241,10 @@ impl Output {
 
     /// The complete lists that the output proves, once it has ended.
     pub fn listings(&self, sink: &Sink) -> Vec<Listing> {
+        [self.dumped.clone(), self.asked_listings(sink)].concat()
+    }
+
+    fn asked_listings(&self, sink: &Sink) -> Vec<Listing> {
         let is_whole = |kind: &Kind| !self.has_gap && self.tabled.contains(kind);
         if self.command.program.is_empty() {
             let vouched = sink.input.complete.iter();

@@ -1,17 +1,22 @@
 //! Keeps plain logs away from the line-by-line reading that pasted text needs.
 
-use memchr::memmem;
+use std::sync::LazyLock;
 
-use super::rejoin;
+use memchr::{memchr, memmem, memrchr};
+use regex::bytes::Regex;
+
+use super::{command::Command, rejoin};
 use crate::{
     model::LogBlock,
     parse::{
         buffer::{Buffer, records},
-        dump, table, windows,
+        dump,
+        input::Input,
+        objects, table, windows,
     },
 };
 
-/// Text up to this size is read as a whole. Longer text is read in batches of this size.
+/// Text up to this size is read as a whole. Longer text is read a block at a time.
 pub const BATCH_BYTES: usize = 8 << 20;
 /// Less than this is quick to read either way.
 const SMALL_BYTES: usize = 32 << 10;
@@ -27,6 +32,11 @@ const MARKS: &[&str] = &[
     "Events:",
     "apiVersion: ",
     "\"apiVersion\"",
+    "\"metadata\": {",
+    "\nspec:",
+    " <==",
+    "K9s Rev:",
+    "┌─",
     "cgroupDriver",
     "io.containerd.grpc.v1.cri\"]",
     "SystemdCgroup =",
@@ -36,13 +46,50 @@ const MARKS: &[&str] = &[
     dump::START,
 ];
 
+/// What a line of a command's output begins with, and parts of the commands. No log is full of them,
+/// so one pass rules out nearly every block of one.
+static SIGNS: LazyLock<Regex> = LazyLock::new(|| {
+    let starts = r#"NAME|Name: |apiVersion: |Events:|LAST SEEN|==== |==> |\* ==> |┌─|```|\$ |-----BEGIN|\{\r?\n +"(?:apiVersion|kind)""#;
+    let commands = r"~\$ |~# |\]\$ |\]# |ectl |nalctl |k get |k logs |k describe |oc get |oc logs |oc describe ";
+    Regex::new(&format!(r"\n(?:{starts})|{commands}")).expect("the pattern is valid")
+});
+
 /// Whether the rest of the input may be more than one long log.
-pub fn suits(buffer: &mut Buffer, follow: bool) -> bool {
-    if follow || begins_with_rows(buffer.peek_lines(LogBlock::TARGET_BYTES)) {
-        return true;
-    }
+pub fn suits(buffer: &mut Buffer, input: &Input) -> bool {
+    input.follow
+        || input.origin.is_none()
+        || begins_with_rows(buffer.peek_lines(LogBlock::TARGET_BYTES))
+        || !is_long(buffer)
+}
+
+pub fn is_long(buffer: &mut Buffer) -> bool {
     buffer.look_ahead(BATCH_BYTES);
-    buffer.ended()
+    !buffer.ended()
+}
+
+/// Whether a command, or what one prints, begins in this block of a long text.
+pub fn has_output(block: &[u8]) -> bool {
+    let line_at = |at: usize| {
+        let start = memrchr(b'\n', &block[..at]).map_or(0, |end| end + 1);
+        &block[start..memchr(b'\n', &block[at..]).map_or(block.len(), |end| at + end)]
+    };
+    // A log may speak of kubectl as well.
+    let is_command = |at| Command::parse(&String::from_utf8_lossy(line_at(at))).is_some();
+    let head = [b"\n", &block[..block.len().min(40)]].concat();
+    SIGNS.find(&head).is_some_and(|found| found.start() == 0)
+        || SIGNS.find_iter(block).any(|it| block[it.start()] == b'\n' || is_command(it.start()))
+}
+
+/// Where a document, a private key or a frame begins that goes on beyond this batch.
+pub fn unfinished_start(batch: &[u8]) -> Option<usize> {
+    let unclosed = |opening: &str, closing: &str| {
+        let start = memmem::rfind(batch, opening.as_bytes())? + 1;
+        memmem::find(&batch[start..], closing.as_bytes()).is_none().then_some(start)
+    };
+    (batch.len() >= SMALL_BYTES).then_some(())?;
+    objects::unfinished_start(batch)
+        .or_else(|| unclosed("\n-----BEGIN", "-----END"))
+        .or_else(|| unclosed("\n┌", "└"))
 }
 
 pub fn is_plain_log(batch: &[u8]) -> bool {
@@ -55,7 +102,7 @@ pub fn is_plain_log(batch: &[u8]) -> bool {
         && MARKS.iter().all(|mark| memmem::find(batch, mark.as_bytes()).is_none())
 }
 
-fn begins_with_rows(text: &[u8]) -> bool {
+pub fn begins_with_rows(text: &[u8]) -> bool {
     records(text).take(SAMPLE_LINES).map(String::from_utf8_lossy).any(|line| {
         line.starts_with("Name: ")
             || table::Header::parse(&line).is_some()
