@@ -95,8 +95,14 @@ pub(super) fn cite(
 pub(super) fn speaker_of(scene: Scene, stream: &Stream, host: Option<&str>) -> (Subject, Witness) {
     let on_node = |names: [Option<&str>; 2]| {
         let mut names = names.into_iter().flatten();
+        // Early in its boot, each of a cluster's machines is called this.
+        let has_nodes = scene.state.of_kind(Kind::Node).next().is_some();
+        let is_name = |name: &&str| !(has_nodes && *name == "localhost");
         let known = names.clone().find_map(|name| node_of(scene, name));
-        Subject { node: known.or_else(|| names.next().map(str::to_owned)), ..Subject::default() }
+        Subject {
+            node: known.or_else(|| names.find(is_name).map(str::to_owned)),
+            ..Subject::default()
+        }
     };
     match &stream.origin {
         Origin::Container { pod, container, .. } => {

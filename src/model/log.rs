@@ -1,8 +1,5 @@
 //! Log lines, the streams they belong to, and the blocks they travel in.
 
-mod run;
-
-pub use run::*;
 use std::{
     fmt,
     io::Write,

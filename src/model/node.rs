@@ -1,9 +1,6 @@
 //! A node's spec and status.
 
-mod host;
-
 use super::*;
-pub use host::*;
 
 api_struct! {
     pub struct Node {

@@ -1,8 +1,5 @@
 //! What a source reports, and what it can be asked for.
 
-mod latest;
-
-pub use latest::*;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};

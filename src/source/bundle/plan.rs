@@ -242,6 +242,10 @@ impl Planner<'_> {
             {
                 return None;
             }
+            Role::CollectorProbe if group.parts[0].content.head(1000).contains("\"error") => {
+                Role::CollectorError
+            }
+            Role::CollectorProbe => Role::Unread(NO_LOG_OR_OBJECT),
             Role::TwoRuns(origin)
                 if !group.parts[0].content.head(256).starts_with(two_runs::NOTICE) =>
             {

@@ -54,6 +54,16 @@ fn a_journals_host_is_its_node_unless_two_nodes_fit() {
 }
 
 #[test]
+fn localhost_is_none_of_the_nodes() {
+    let files = Files::default()
+        .with("nodes.json", list("Node", &[ready_node("worker-a", "2026-03-01T08:00:30Z")]))
+        .with("kubelet.log", journal(1, "localhost", "kubelet", NO_CONFIG));
+    each_form("ticket", &files, |scan| {
+        assert_eq!(scan.finding("kubelet-config-missing")["objects"], json!([]));
+    });
+}
+
+#[test]
 fn the_newer_copy_of_a_pod_wins() {
     let copy = |uid: &str, created: &str, version: &str, is_crashing: bool| {
         let mut pod = crashing_pod("shop", "web-a", "app");

@@ -76,11 +76,14 @@ fn troubleshoot() {
         )
         .with(&format!("{logs}/coredns-previous.log"), LOOP)
         .with(&format!("{logs}/coredns.log"), "starting\n")
+        .with("redis/cache.json", r#"{"isConnected":false,"error":"dial tcp 192.0.2.9:6379: connect: connection refused"}"#)
         .with("dns/coredns-a/coredns-previous.log", LOOP);
     each_form("support-bundle-2026-03-01T08_10_00", &files, |scan| {
         assert_one_loop(scan, DNS_LOG);
         scan.assert_skipped("pvcs-errors.json", "unable to handle the request");
         scan.assert_skipped("analysis.json", "conclusions");
+        scan.assert_skipped("redis/cache.json", "connection refused");
+        assert!(!scan.0["findings"].to_string().contains("192.0.2.9"));
     });
 }
 

@@ -47,6 +47,8 @@ pub enum Role {
     },
     /// The collector's own word on what it could not get.
     CollectorError,
+    /// What the collector found when it tried a database, a registry or a certificate itself.
+    CollectorProbe,
     Unread(&'static str),
     /// Only its content can tell.
     Other,
@@ -54,7 +56,7 @@ pub enum Role {
 
 impl Role {
     pub fn is_read(&self) -> bool {
-        !matches!(self, Role::Unread(_) | Role::CollectorError)
+        !matches!(self, Role::Unread(_) | Role::CollectorError | Role::CollectorProbe)
     }
 
     pub fn holds_objects(&self) -> bool {

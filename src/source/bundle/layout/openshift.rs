@@ -110,6 +110,8 @@ pub fn insights(place: &Place) -> Option<Role> {
         }
         ["events", _] => Role::InsightsEvents,
         ["config", "configmaps" | "secrets", ..] => Role::Unread(NO_LOG_OR_OBJECT),
+        // An operator's settings, cut down to their name and spec.
+        ["config", "clusteroperator", _, _, ..] => Role::Unread(NO_LOG_OR_OBJECT),
         ["insights-operator", ..] => Role::Unread(NOT_EVIDENCE),
         // A file that someone put beside the archive's own.
         [_] => return None,

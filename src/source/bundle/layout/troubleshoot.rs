@@ -36,11 +36,16 @@ fn of_other_collector(place: &Place) -> Option<Role> {
         [.., "collector-errors", _] | [.., _, "errors.json"] if place.has(2, "version.yaml") => {
             Role::CollectorError
         }
-        [.., "secrets-errors" | "configmaps-errors", _, _]
-        | [.., _, _, "error.txt" | "stderr.txt"]
-            if place.has(3, "version.yaml") =>
-        {
+        [.., "secrets-errors" | "configmaps-errors", _, _] if place.has(3, "version.yaml") => {
             Role::CollectorError
+        }
+        [.., "error.txt" | "stderr.txt"] if (3..=5).any(|up| place.has(up, "version.yaml")) => {
+            Role::CollectorError
+        }
+        [.., "postgres" | "mysql" | "mssql" | "redis" | "registry" | "certificates", file]
+            if file.ends_with(".json") && place.has(2, "version.yaml") =>
+        {
+            Role::CollectorProbe
         }
         [.., "host-collectors", "journald", file] if file.ends_with(".txt") => JOURNAL,
         [.., "host-collectors", "journald", _] => Role::Unread(NOT_EVIDENCE),

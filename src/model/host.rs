@@ -2,7 +2,7 @@
 
 use std::net::IpAddr;
 
-use crate::model::Object;
+use super::Object;
 
 /// `None` if no Node fits, or if several fit equally well.
 pub fn node_of_host<'a>(

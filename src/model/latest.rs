@@ -7,7 +7,7 @@ use std::{
 
 use jiff::SignedDuration;
 
-use crate::model::{Object, Time};
+use super::{Object, Time};
 
 /// Logs are fetched after objects, and clocks differ. A line later still gives a date to come.
 const MOST_AHEAD: SignedDuration = SignedDuration::from_hours(24);

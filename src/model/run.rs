@@ -1,6 +1,6 @@
 //! When the run that wrote a container's log began and ended, by its pod's status.
 
-use crate::model::{Object, Origin, Run, Terminated, Time};
+use super::{Object, Origin, Run, Terminated, Time};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct RunTimes {
