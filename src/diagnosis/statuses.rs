@@ -52,8 +52,10 @@ fn is_troubled(object: &Object, condition: &Condition) -> bool {
     // A pod's readiness only repeats what its containers say.
     let is_an_echo = object.id.kind == Kind::Pod
         && !["PodScheduled", "DisruptionTarget"].contains(&&*condition.kind);
-    // Checks read these, and give them time to pass.
-    let has_a_check = object.id.kind == Kind::APIService || condition.is_remaining_content();
+    // Checks read these, and know when they are no fault.
+    let has_a_check = object.id.kind == Kind::APIService
+        || condition.is_remaining_content()
+        || (object.autoscaler().is_some() && condition.kind == "ScalingLimited");
     // A custom resource's conditions are among its health signals.
     object.id.kind.is_built_in() && !is_an_echo && !has_a_check && condition.is_troubled()
 }

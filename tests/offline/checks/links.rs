@@ -157,3 +157,17 @@ ValidatingWebhookConfiguration//guard:
     assert_eq!(first_fix("secrets"), "scale-up");
     assert_eq!(first_fix("pods"), "exempt-own-pods");
 }
+
+#[test]
+fn a_condition_that_a_check_has_cleared_is_not_matched_as_a_message() {
+    let fixed_size = serde_json::json!({
+        "apiVersion": "autoscaling/v2", "kind": "HorizontalPodAutoscaler",
+        "metadata": { "name": "web", "namespace": "shop", "uid": "a1" },
+        "spec": { "minReplicas": 2, "maxReplicas": 2 },
+        "status": { "currentReplicas": 2, "conditions": [{
+            "type": "ScalingLimited", "status": "True", "reason": "TooManyReplicas",
+            "message": "the desired replica count is more than the maximum replica count",
+        }] },
+    });
+    assert_eq!(summary(&Scan::of_files(&[("hpa.json", &fixed_size.to_string())])), [""; 0]);
+}
