@@ -16,8 +16,7 @@ use crate::{
     parse::{buffer::Buffer, encoding},
 };
 
-/// A title, blank lines or Excel's `sep=` may come before the header.
-const MOST_LINES_ABOVE: usize = 6;
+const MAX_HEADER_BYTES: usize = 64 << 10;
 /// Put after the last row. The reader takes it into a field if a quote is still open there.
 const END: &str = "\u{3}";
 /// Google spreads these objects over a column for each of their fields.
@@ -25,34 +24,19 @@ const PAYLOADS: [&str; 2] = ["jsonPayload.", "protoPayload."];
 
 pub struct Header {
     delimiter: u8,
-    offset: usize,
     names: Vec<String>,
 }
 
 impl Header {
-    pub fn find(head: &[u8]) -> Option<Self> {
-        let mut offset = 0;
-        let head = &head[..head.len().min(64 << 10)];
-        for line in head.split_inclusive(|byte| b"\r\n".contains(byte)).take(2 * MOST_LINES_ABOVE) {
-            let text = String::from_utf8_lossy(line);
-            // A pasted session has more in it than the export.
-            if text.contains("kubectl ") || text.starts_with(['{', '[']) {
-                return None;
-            }
-            for delimiter in [b',', b';', b'\t'].into_iter().filter(|it| line.contains(it)) {
-                // Building a reader takes too long to do it for every file of a bundle.
-                if has_export_columns(
-                    text.split(char::from(delimiter))
-                        .map(|it| it.trim_matches(['"', ' ', '\r', '\n'])),
-                ) {
-                    let row = reader(delimiter, text.as_bytes()).into_records().next()?.ok()?;
-                    let names = row.iter().map(|name| name.trim().trim_matches('"').to_owned());
-                    return Some(Self { delimiter, offset, names: names.collect() });
-                }
-            }
-            offset += line.len();
-        }
-        None
+    pub fn of(line: &[u8]) -> Option<Self> {
+        let text = String::from_utf8_lossy(Some(line).filter(|it| it.len() < MAX_HEADER_BYTES)?);
+        // Building a reader takes too long to do it for every file of a bundle.
+        let delimiter = [b',', b';', b'\t'].into_iter().find(|&delimiter| {
+            line.contains(&delimiter)
+                && has_export_columns(text.split(char::from(delimiter)).map(bare))
+        })?;
+        let row = reader(delimiter, text.as_bytes()).into_records().next()?.ok()?;
+        Some(Self { delimiter, names: row.iter().map(bare).map(str::to_owned).collect() })
     }
 
     /// `None` if its cells don't line up with the columns.
@@ -71,8 +55,14 @@ impl Header {
                 false => drop(row.entry(name).or_insert_with(|| cell.into())),
             }
         }
-        let has_message = || row.keys().any(|name| field_of(name) == Some(Field::Message));
-        (cells.len() >= self.names.len() || cells.len() > 1 && has_message()).then_some(row)
+        let is_message = |name: &String| field_of(name) == Some(Field::Message);
+        let has_message = row.keys().any(is_message);
+        // A program may print a blank line.
+        let mut columns = self.names.iter().zip(cells);
+        if !has_message && columns.any(|(name, cell)| cell.trim().is_empty() && is_message(name)) {
+            row.insert("message".into(), "".into());
+        }
+        (cells.len() >= self.names.len() || cells.len() > 1 && has_message).then_some(row)
     }
 }
 
@@ -84,17 +74,24 @@ fn field_of(column: &str) -> Option<Field> {
 /// Only the known columns are kept, so a program's own table with others must stay plain text.
 fn has_export_columns<'a>(names: impl Iterator<Item = &'a str> + Clone) -> bool {
     let mut names = names.filter(|name| !name.is_empty());
-    let has = |field| names.clone().any(|name| field_of(name) == Some(field));
-    // Prose and log lines have commas too, but no column's name is that long.
-    if names.clone().any(|name| name.len() > 200) || !has(Field::Message) {
+    // JSON, prose and log lines have commas too.
+    if names.clone().any(|name| name.len() > 200 || name.contains(['{', '}', '='])) {
         return false;
     }
-    let is_stores =
-        |name: &str| name.starts_with('@') || Name::of(name).is_some_and(|it| !it.is_plain);
+    let has = |field| names.clone().any(|name| field_of(name) == Some(field));
+    let qualified = || names.clone().filter_map(Name::of).filter(|name| !name.is_plain);
+    if !has(Field::Message) {
+        return qualified().any(|name| name.field == Field::Pod) && has(Field::Time);
+    }
+    let is_stores = qualified().next().is_some() || names.clone().any(|name| name.starts_with('@'));
     let (has_time, has_pod) = (has(Field::Time), has(Field::Pod));
     has_pod && (has_time || has(Field::Namespace))
-        || names.clone().any(is_stores) && (has_time || has_pod)
+        || is_stores && (has_time || has_pod)
         || has_time && names.all(|name| field_of(name).is_some())
+}
+
+fn bare(name: &str) -> &str {
+    name.trim_matches(|c: char| c == '"' || c.is_whitespace())
 }
 
 fn insert_nested(object: &mut Object, path: &str, cell: &str) {
@@ -119,13 +116,6 @@ fn reader<R: Read>(delimiter: u8, text: R) -> csv::Reader<R> {
 }
 
 pub fn read(buffer: &mut Buffer, header: &Header, output: &mut Output) {
-    let above = buffer.take(header.offset);
-    for (line, number) in encoding::to_text(&above.bytes).lines().zip(above.first_number..) {
-        let is_blank = line.trim_matches([' ', '"', char::from(header.delimiter)]).is_empty();
-        if !is_blank && !line.starts_with("sep=") {
-            output.push_other(line, number);
-        }
-    }
     let lines_above = buffer.number() - 1;
     let text = Text { buffer, chunk: Cursor::default(), given: 0, row_start: 0, has_ended: false };
     let (mut rows, mut cells) = (reader(header.delimiter, text), StringRecord::new());
@@ -163,7 +153,7 @@ pub fn read(buffer: &mut Buffer, header: &Header, output: &mut Output) {
 }
 
 fn push_row(cells: &StringRecord, header: &Header, line: u64, output: &mut Output) {
-    let is_header = cells.iter().map(|cell| cell.trim().trim_matches('"')).eq(&header.names);
+    let is_header = cells.iter().map(bare).eq(&header.names);
     if is_header || cells.as_slice().trim().is_empty() {
         return;
     }

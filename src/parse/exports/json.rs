@@ -34,9 +34,6 @@ const REPLY_KEYS: &[&str] = &["_shards", "searchedLogStreams", "nextForwardToken
 
 impl Layout {
     pub fn of(head: &[u8]) -> Option<Self> {
-        if !begins_document(head) {
-            return None;
-        }
         let head = Bytes::copy_from_slice(&head[..head.len().min(LogBlock::TARGET_BYTES)]);
         [Self::Records, Self::Replies].into_iter().find(|layout| {
             let (mut buffer, mut sample) = (Buffer::of(head.clone(), 1), Sample::default());
@@ -49,7 +46,7 @@ impl Layout {
 }
 
 /// Kubernetes objects are left to their own reader without being parsed twice.
-fn begins_document(head: &[u8]) -> bool {
+pub fn begins_document(head: &[u8]) -> bool {
     let start = head.iter().position(|byte| !b"[ \t\r\n".contains(byte)).unwrap_or_default();
     let keys: [&[u8]; 4] = [b"\"kind\"", b"\"apiVersion\"", b"\"items\"", b"\"metadata\""];
     head[start..]

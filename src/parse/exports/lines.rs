@@ -42,7 +42,7 @@ struct Parser {
 impl Parser {
     fn parse(&mut self, line: &str) -> Parsed {
         if line.starts_with('{') {
-            return match serde_json::from_str::<Object>(line) {
+            return match serde_json::from_str::<Object>(line.trim_end().trim_end_matches(',')) {
                 Ok(object) => Record::of_json(&object).map_or(Parsed::Json, Parsed::Whole),
                 Err(_) => Parsed::Text,
             };
@@ -155,7 +155,7 @@ pub fn read(buffer: &mut Buffer, output: &mut Output) {
         && let Some(chunk) = buffer.take_lines(LogBlock::TARGET_BYTES)
     {
         for (line, number) in encoding::to_text(&chunk.bytes).lines().zip(chunk.first_number..) {
-            let parsed = parser.parse(line);
+            let parsed = if line.trim_end() == "```" { Parsed::Note } else { parser.parse(line) };
             if let (Parsed::Json | Parsed::Text, Some((record, _))) = (&parsed, &mut open)
                 && record.text.len() < super::MAX_RECORD_BYTES
             {
@@ -166,10 +166,8 @@ pub fn read(buffer: &mut Buffer, output: &mut Output) {
             match parsed {
                 Parsed::Whole(record) => output.push(record, number),
                 Parsed::Open(record) => open = Some((record, number)),
-                Parsed::Json | Parsed::Text if !line.trim().is_empty() => {
-                    output.push_other(line, number)
-                }
-                _ => {}
+                Parsed::Json | Parsed::Text => output.push_other(line, number),
+                Parsed::Note => {}
             }
         }
         if output.sink.input.follow {

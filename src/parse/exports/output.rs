@@ -48,6 +48,7 @@ pub struct Output<'a, 'b> {
     count: i64,
     others: Faults,
     bad_times: Faults,
+    bad_names: Faults,
     failure: Option<io::Error>,
 }
 
@@ -62,6 +63,7 @@ impl<'a, 'b> Output<'a, 'b> {
             count: 0,
             others: Faults::default(),
             bad_times: Faults::default(),
+            bad_names: Faults::default(),
             failure: None,
         }
     }
@@ -89,14 +91,17 @@ impl<'a, 'b> Output<'a, 'b> {
         let log = &mut self.logs[entry.log];
         for text in entry.text.trim_end_matches(['\r', '\n']).split('\n') {
             let text = text.trim_end_matches('\r');
-            let text =
-                if self.sink.input.settings.verbatim { text.into() } else { without_colour(text) };
+            let text = match self.sink.input.settings.verbatim {
+                true => text.to_owned(),
+                // A web page puts in no-break spaces.
+                false => without_colour(text).replace('\u{a0}', " "),
+            };
             log.lines_sent += 1;
             lines.push(Line {
                 number: log.lines_sent,
                 time: entry.place.filter(|_| entry.is_dated),
                 time_guessed: entry.time_guessed,
-                text: text.into_owned(),
+                text,
                 host: entry.node.clone(),
                 unit: match &log.origin {
                     Origin::Node { unit, .. } => unit.clone(),
@@ -118,15 +123,22 @@ impl<'a, 'b> Output<'a, 'b> {
     pub fn finish(mut self) {
         self.flush();
         if let Faults { count, first: Some(first) } = self.others {
-            let entries = if count == 1 { "is no record" } else { "are no records" };
             let reason = format!(
-                "{count} of its entries {entries} of a log store, and so read as plain text; the first is at {first}"
+                "{} that no log store wrote went in as plain text, first at {first}",
+                counted(count, "item")
             );
             self.sink.skipped(SkipCause::ReadAsText, reason);
         }
         if let Faults { count, first: Some(first) } = self.bad_times {
             let reason = format!(
                 "the time of {} was not understood, first {first}; export times as ISO 8601",
+                counted(count, "record")
+            );
+            self.sink.skipped(SkipCause::ReadAsText, reason);
+        }
+        if let Faults { count, first: Some(first) } = self.bad_names {
+            let reason = format!(
+                "the pod or namespace of {} is no Kubernetes name and was left out, first {first}",
                 counted(count, "record")
             );
             self.sink.skipped(SkipCause::ReadAsText, reason);
@@ -156,6 +168,9 @@ impl Records for Output<'_, '_> {
         if let Some(time) = record.bad_time {
             self.bad_times.note(|| format!("{time:.60} at line {line}"));
         }
+        if let Some(name) = record.source.bad_name() {
+            self.bad_names.note(|| format!("\"{name:.60}\" at line {line}"));
+        }
         let (origin, node) = record.source.place(self.sink.input);
         let index = *self.indexes.entry(origin).or_insert_with_key(|origin| {
             self.logs.push(Log { origin: origin.clone(), last_time: None, lines_sent: 0 });
@@ -179,6 +194,11 @@ impl Records for Output<'_, '_> {
     }
 
     fn push_other(&mut self, text: &str, line: u64) {
+        // Empty rows and a chat's code fences hold nothing.
+        if text.starts_with("```") || text.chars().all(|c| c.is_whitespace() || ",;\"".contains(c))
+        {
+            return;
+        }
         self.others.note(|| format!("line {line}"));
         self.push(Record { text: text.to_owned(), ..Record::default() }, line);
     }

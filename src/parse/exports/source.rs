@@ -19,6 +19,9 @@ pub struct Source {
     pub node: Option<String>,
     pub host: Option<String>,
     pub unit: Option<String>,
+    /// What stood for the pod or the namespace, if it can be neither.
+    bad_pod: Option<String>,
+    bad_namespace: Option<String>,
 }
 
 impl Source {
@@ -35,6 +38,8 @@ impl Source {
             node: name(Field::Node, plain, is_word),
             host: name(Field::Host, true, is_word),
             unit: name(Field::Unit, plain, is_word),
+            bad_pod: name(Field::Pod, plain, |text| !is_name(text)),
+            bad_namespace: name(Field::Namespace, plain, |text| !is_label(text)),
         };
         named.or(&fields.texts(Field::Path, plain).find_map(Self::of_path).unwrap_or_default())
     }
@@ -95,6 +100,17 @@ impl Source {
             node: or(self.node, &other.node),
             host: or(self.host, &other.host),
             unit: or(self.unit, &other.unit),
+            bad_pod: or(self.bad_pod, &other.bad_pod),
+            bad_namespace: or(self.bad_namespace, &other.bad_namespace),
+        }
+    }
+
+    /// A name that was refused, with no good one in its place.
+    pub fn bad_name(&self) -> Option<&str> {
+        match (&self.pod, &self.namespace) {
+            (None, _) => self.bad_pod.as_deref(),
+            (Some(_), None) => self.bad_namespace.as_deref(),
+            _ => None,
         }
     }
 

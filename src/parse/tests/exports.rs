@@ -268,6 +268,25 @@ fn google_cloud_and_datadog() {
 }
 
 #[test]
+fn an_export_is_found_in_a_chat_message() {
+    let list = format!("[\n{}]\n", lines(|it| format!("{},", it.google())));
+    let row = |it: &Sample| cells![it.time(), it.labels(), it.text];
+    for export in [list, lines(Sample::fluent), table("time,labels,body", b',', row)] {
+        assert_samples(&export, Some("w-1"));
+        let found = found(format!("Here it is:\n```\n{export}```\n"));
+        assert_eq!(found.texts_of(PUMP), ["满了"], "{export}");
+        assert_eq!(found.texts_of("in")[0], "Here it is:");
+    }
+}
+
+#[test]
+fn a_row_without_a_message_is_blank_or_shows_its_other_cells() {
+    assert_eq!(found("timestamp,message\n1741064767250,\n").texts(), [""]);
+    let found = found("time,kubernetes.pod_name,reason\n1741064767,press-0,jam\n");
+    assert!(found.texts_of("pod/press-0")[0].contains(r#""reason":"jam""#));
+}
+
+#[test]
 fn a_programs_own_log_is_no_export() {
     for line in [
         r#"{"ts":"2025-03-04T05:06:07Z","msg":"evicting","pod":"press-0","namespace":"orchard","container":"mill"}"#,
@@ -361,10 +380,11 @@ fn what_is_not_understood_is_listed_and_the_rest_is_read() {
     for (export, placed, reason) in [
         (list[..list.len() - 30].to_owned(), 3, "break off at line 1"),
         (list.replace("\"start\"", "start"), 3, "invalid at line 1"),
-        (list.replace("}]", "},7]"), 4, "1 of its entries is no record"),
-        (lines(Sample::fluent) + "{\"log\":\"cut\n", 4, "the first is at line 4"),
+        (list.replace("}]", "},7]"), 4, "1 item that no log store wrote"),
+        (lines(Sample::fluent) + "{\"log\":\"cut\n", 4, "first at line 4"),
         (csv("2025-03-04T05:06:08Z,press-0,\"b"), 1, "line 3 is never closed"),
-        (csv("2025-03-04T05:06:08Z,press-0,b,c"), 1, "the first is at line 3"),
+        (csv("2025-03-04T05:06:08Z,press-0,b,c"), 1, "first at line 3"),
+        (csv("2025-03-04T05:06:08Z,<hidden>,b"), 1, "\"<hidden>\" at line 3"),
         (csv("3/4/2025 5:06,press-0,b"), 2, "\"3/4/2025 5:06\" at line 3"),
         (
             r#"{"status":"success","data":{"resultType":"streams","result":[]}}"#.to_owned(),
