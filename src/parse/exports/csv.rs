@@ -124,6 +124,9 @@ pub fn read(buffer: &mut Buffer, header: &Header, output: &mut Output) {
         // One byte of a CRLF may be left over.
         if output.sink.input.follow && start + 1 >= rows.get_ref().given {
             output.flush();
+            if output.stopped() {
+                return;
+            }
         }
         rows.get_mut().row_start = start;
         match rows.read_record(&mut cells) {

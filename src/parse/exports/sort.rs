@@ -3,7 +3,7 @@
 use std::{
     cmp::Reverse,
     collections::{BinaryHeap, HashMap},
-    io::{self, BufReader, BufWriter, Seek, Write},
+    io::{self, BufRead, BufReader, BufWriter, Seek, Write},
     mem,
 };
 
@@ -96,12 +96,11 @@ fn spill(run: Run) -> io::Result<Run> {
     let mut writer = BufWriter::new(tempfile::tempfile()?);
     for entry in run {
         serde_json::to_writer(&mut writer, &entry?)?;
+        writer.write_all(b"\n")?;
     }
-    writer.flush()?;
     let mut file = writer.into_inner()?;
     file.rewind()?;
-    let entries = serde_json::Deserializer::from_reader(BufReader::new(file)).into_iter();
-    Ok(Box::new(entries.map(|entry| entry.map_err(io::Error::from))))
+    Ok(Box::new(BufReader::new(file).lines().map(|line| Ok(serde_json::from_str(&line?)?))))
 }
 
 fn merge(mut runs: Vec<Run>) -> Run {

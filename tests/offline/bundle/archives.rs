@@ -1,7 +1,11 @@
 //! Every form of packing gives what the plain folder gives.
 
+use serde_json::json;
+
 use super::{Scan, build::*, logs};
 use crate::binary::Home;
+
+const JOURNAL: &[u8] = include_bytes!("../../samples/system.journal.xz");
 
 fn incident() -> Files {
     let log = "pods/kube-system_coredns-a_u1/coredns/0.log";
@@ -162,4 +166,35 @@ fn an_xz_file_that_asks_for_a_huge_dictionary_is_refused() {
     home.write("greedy.xz", bytes);
     let ran = home.run(&["scan", "greedy.xz"]);
     assert!(ran.code == Some(2) && ran.stderr.contains("256 MiB of memory"), "{ran:?}");
+}
+
+#[test]
+fn a_binary_journal_is_its_nodes_log() {
+    let home = Home::new();
+    home.write(
+        "node.tar",
+        Files::default().with("var/log/journal/0a/system.journal", JOURNAL).tar(),
+    );
+    let scan = Scan::of(&home, "node.tar");
+    let finding = &scan.0["findings"][0];
+    assert_eq!(finding["objects"], json!(["node/worker-a"]), "{finding:#}");
+    assert_eq!(finding["evidence"][0]["time"], "2026-03-01T08:00:02.25Z");
+    assert_eq!((scan.lines(), scan.skipped()), (4, Vec::new()));
+    let compressed = format!("a long message is stored compressed:{}", " again".repeat(200));
+    assert_eq!(logs(&home, &["--raw", "node.tar"])[1], compressed);
+    assert_eq!(home.path().join("tmp").read_dir().unwrap().count(), 0, "nothing is left behind");
+}
+
+#[test]
+fn a_damaged_journal_says_so() {
+    let (home, journal) = (Home::new(), liblzma::decode_all(JOURNAL).unwrap());
+    let mut future = journal.clone();
+    // The last of the header's flags for features that a reader must know.
+    future[15] = 0x80;
+    let files = Files::default().with("cut.journal", &journal[..4_000_000]);
+    files.with("future.journal", future).write(&home, "node");
+    let scan = Scan::of(&home, "node");
+    assert_eq!(scan.lines(), 4);
+    scan.assert_skipped("cut.journal", "truncated");
+    scan.assert_skipped("future.journal", "journalctl --file");
 }

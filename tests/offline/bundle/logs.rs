@@ -1,6 +1,8 @@
 //! `klaxon logs` on files.
 
-use super::{build::*, logs};
+use serde_json::json;
+
+use super::{Scan, build::*, logs};
 use crate::{binary::Home, pty::Terminal};
 
 fn two_pods() -> Home {
@@ -83,4 +85,19 @@ fn raw_is_exact_on_a_pipe_and_harmless_on_a_terminal() {
             "only a marked match is bold"
         );
     }
+}
+
+#[test]
+fn an_export_is_diagnosed_and_printed_pod_by_pod() {
+    let home = Home::new();
+    let stream = |pod: &str, values| json!({ "stream": { "namespace": "kube-system", "pod": pod, "container": "dns" }, "values": values });
+    let reply = json!({ "data": { "result": [
+        stream("coredns-a", json!([["1772352003000000000", LOOP], ["1772352001000000000", "first"]])),
+        stream("coredns-b", json!([["1772352002000000000", "second"]])),
+    ] } });
+    home.write("loki.json.gz", gzip(reply.to_string()));
+    let scan = Scan::of(&home, "loki.json.gz");
+    assert_eq!(scan.finding("coredns-loop")["objects"], json!(["pod/kube-system/coredns-a"]));
+    assert_eq!(logs(&home, &["--raw", "loki.json.gz"]), ["first", "second", LOOP]);
+    assert_eq!(logs(&home, &["--raw", "--pod", "coredns-b", "loki.json.gz"]), ["second"]);
 }
