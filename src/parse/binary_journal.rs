@@ -7,7 +7,7 @@ use std::{
 
 use sdjournal::{EntryRef, Journal, SdJournalError};
 
-use super::{Error, buffer::Buffer, encoding, sink::Sink};
+use super::{buffer::Buffer, encoding, input::Error, sink::Sink};
 use crate::model::{Level, Line, LogBlock, Origin, SkipCause, Time, without_colour};
 
 const BATCH_LINES: usize = 1000;

@@ -6,10 +6,9 @@ use csv::{ReaderBuilder, StringRecord};
 use serde_json::Value;
 
 use super::{
-    MAX_RECORD_BYTES,
     fields::{Field, Name, Object},
     output::{Output, Records},
-    record::Record,
+    record::{MAX_RECORD_BYTES, Record},
 };
 use crate::{
     model::{LogBlock, SkipCause},

@@ -5,10 +5,9 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use super::{
-    MAX_RECORD_BYTES,
     fields::{Fields, Object},
     output::{Output, Records, Sample},
-    record::Record,
+    record::{MAX_RECORD_BYTES, Record},
     source::Source,
     time,
 };

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::{
     fields::Object,
     output::{Output, Records, Sample},
-    record::Record,
+    record::{MAX_RECORD_BYTES, Record},
     source::{Source, loki_labels},
     time,
 };
@@ -157,7 +157,7 @@ pub fn read(buffer: &mut Buffer, output: &mut Output) {
         for (line, number) in encoding::to_text(&chunk.bytes).lines().zip(chunk.first_number..) {
             let parsed = if line.trim_end() == "```" { Parsed::Note } else { parser.parse(line) };
             if let (Parsed::Json | Parsed::Text, Some((record, _))) = (&parsed, &mut open)
-                && record.text.len() < super::MAX_RECORD_BYTES
+                && record.text.len() < MAX_RECORD_BYTES
             {
                 record.text.extend(["\n", line]);
                 continue;

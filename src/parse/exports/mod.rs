@@ -17,8 +17,6 @@ use output::{Output, Records};
 
 use super::{buffer::Buffer, encoding, sink::Sink};
 
-/// The most that one record may take. A file, or a line of JSON that lists many, may be any size.
-const MAX_RECORD_BYTES: usize = 32 << 20;
 /// A title, a prompt, a code fence or Excel's `sep=` may come before an export. CRLF counts twice.
 const MOST_LINES_ABOVE: usize = 12;
 

@@ -13,6 +13,8 @@ use crate::{
     parse::time::Stamp,
 };
 
+/// The most that one record may take. A file, or a line of JSON that lists many, may be any size.
+pub const MAX_RECORD_BYTES: usize = 32 << 20;
 /// A store's record may hold a collector's, and that one a runtime's.
 const MOST_NESTED: usize = 3;
 

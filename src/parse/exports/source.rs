@@ -6,7 +6,7 @@ use super::fields::{Field, Fields, Object};
 use crate::{
     model::{ObjectRef, Origin, Run},
     parse::{
-        Input,
+        input::Input,
         names::{is_label, is_name},
     },
 };
