@@ -56,9 +56,10 @@ impl Header {
         }
         let is_message = |name: &String| field_of(name) == Some(Field::Message);
         let has_message = row.keys().any(is_message);
-        // A program may print a blank line.
-        let mut columns = self.names.iter().zip(cells);
-        if !has_message && columns.any(|(name, cell)| cell.trim().is_empty() && is_message(name)) {
+        let blank = || self.names.iter().zip(cells).filter(|(_, cell)| cell.trim().is_empty());
+        if !has_message && blank().any(|(name, _)| is_message(name)) {
+            // A program may print a blank line. With more blank cells it is a row of totals or units.
+            (blank().count() == 1).then_some(())?;
             row.insert("message".into(), "".into());
         }
         (cells.len() >= self.names.len() || cells.len() > 1 && has_message).then_some(row)

@@ -83,6 +83,7 @@ pub fn read(buffer: &mut Buffer, layout: Layout, output: &mut Output) {
                 .sink
                 .skipped(SkipCause::Irrelevant, "it is a query's reply with no records".into());
         }
+        Ok(_) if buffer.ahead().starts_with(b"```") => buffer.skip_line(),
         Ok(_) | Err(Stop::Unwanted) => {}
         Err(Stop::Truncated) => {
             buffer.take(buffer.ahead().len());

@@ -53,7 +53,7 @@ impl Source {
         let parsed: Object = match labels {
             Value::Object(labels) => return Self::of(&Fields::of(labels), true),
             Value::Array(tags) => tags.iter().filter_map(Value::as_str).filter_map(tag).collect(),
-            Value::String(text) => serde_json::from_str(text)
+            Value::String(text) => serde_json::from_str(&text.replace('\u{a0}', " "))
                 .ok()
                 .or_else(|| Some(loki_labels(text)?.0))
                 .unwrap_or_else(|| text.split(',').filter_map(tag).collect()),

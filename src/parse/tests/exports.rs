@@ -275,7 +275,7 @@ fn an_export_is_found_in_a_chat_message() {
         assert_samples(&export, Some("w-1"));
         let found = found(format!("Here it is:\n```\n{export}```\n"));
         assert_eq!(found.texts_of(PUMP), ["满了"], "{export}");
-        assert_eq!(found.texts_of("in")[0], "Here it is:");
+        assert_eq!(found.texts_of("in"), ["Here it is:"]);
     }
 }
 
@@ -385,6 +385,7 @@ fn what_is_not_understood_is_listed_and_the_rest_is_read() {
         (csv("2025-03-04T05:06:08Z,press-0,\"b"), 1, "line 3 is never closed"),
         (csv("2025-03-04T05:06:08Z,press-0,b,c"), 1, "first at line 3"),
         (csv("2025-03-04T05:06:08Z,<hidden>,b"), 1, "\"<hidden>\" at line 3"),
+        (csv("5317056003,,"), 1, "first at line 3"),
         (csv("3/4/2025 5:06,press-0,b"), 2, "\"3/4/2025 5:06\" at line 3"),
         (
             r#"{"status":"success","data":{"resultType":"streams","result":[]}}"#.to_owned(),
