@@ -25,10 +25,16 @@ pub fn visit(json: &mut Json, known: &Known, act: &mut Act) {
 }
 
 pub fn learn(json: &mut Json, known: &mut Known) {
+    certain_secrets(json).iter().for_each(|secret| known.learn(secret));
+}
+
+pub fn certain_secrets(json: &mut Json) -> Vec<String> {
+    let mut found = Vec::new();
     visit(json, &Known::default(), &mut |text, secrets| {
         let certain = secrets.into_iter().filter(|secret| secret.is_certain);
-        certain.for_each(|secret| known.learn(&text[secret.range]));
+        found.extend(certain.map(|secret| text[secret.range].to_owned()));
     });
+    found
 }
 
 struct Visitor<'a, 'b> {

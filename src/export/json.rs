@@ -1,21 +1,19 @@
 //! `scan --format json`. Fields may be added to this shape, and never changed or removed.
 
+use rayon::prelude::*;
 use serde::Serialize;
+use serde_json::value::RawValue;
 
 use super::{Options, Redactor};
-use crate::{
-    engine::{Coverage, View},
-    fix,
-    model::*,
-};
+use crate::{engine::View, fix, model::*};
 
 const SCHEMA: u32 = 1;
 
 #[derive(Serialize)]
-struct Report<'a> {
+struct Report {
     schema: u32,
-    findings: Vec<FindingReport<'a>>,
-    coverage: &'a Coverage,
+    findings: Vec<Box<RawValue>>,
+    coverage: Box<RawValue>,
 }
 
 #[derive(Serialize)]
@@ -55,9 +53,19 @@ struct FixReport {
 }
 
 pub fn report(view: &View, options: Options) -> String {
-    let findings = view.findings.iter().map(|finding| finding_report(finding, view)).collect();
-    let report = Report { schema: SCHEMA, findings, coverage: &view.coverage };
-    to_safe_json(&report, &Redactor::for_view(view, options))
+    // A large cluster's report is megabytes, so each finding is made into text on its own.
+    let redactor = Redactor::for_view(view, options);
+    let findings = view.findings.par_iter().map(|it| part(&finding_report(it, view), 2, &redactor));
+    let coverage = part(&view.coverage, 1, &redactor);
+    let report = Report { schema: SCHEMA, findings: findings.collect(), coverage };
+    serde_json::to_string_pretty(&report).unwrap_or_default() + "\n"
+}
+
+/// A value as it is written that many levels deep.
+fn part(value: &impl Serialize, depth: usize, redactor: &Redactor) -> Box<RawValue> {
+    let margin = format!("\n{}", "  ".repeat(depth));
+    let text = to_safe_json(value, redactor).trim_end().replace('\n', &margin);
+    RawValue::from_string(text).expect("serde_json wrote it")
 }
 
 /// Every string in it is redacted, whichever field holds it.

@@ -1,5 +1,8 @@
 //! What every report and message passes through on its way out.
 
+use std::collections::BTreeSet;
+
+use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::Value as Json;
 
@@ -22,13 +25,19 @@ impl Redactor {
 
     /// One line of evidence may repeat what another line, or the pod's spec, shows to be a secret.
     pub fn for_view(view: &View, options: Options) -> Self {
-        let mut redactor = Self::new(options.redact);
-        for finding in view.findings.iter().filter(|_| options.redact) {
-            redactor.learn(&finding.evidence);
-            let pod = finding.subject.pod().and_then(|id| view.state.last_known(id)?.pod());
-            pod.iter().for_each(|pod| redactor.learn(&pod.spec.containers));
+        if !options.redact {
+            return Self::Off;
         }
-        redactor
+        let pods: BTreeSet<_> = view.findings.iter().filter_map(|it| it.subject.pod()).collect();
+        let pods = pods.par_iter().filter_map(|id| view.state.last_known(id)?.pod());
+        let specs = pods.map(|pod| serde_json::to_value(&pod.spec.containers));
+        let evidence = view.findings.par_iter().map(|it| serde_json::to_value(&it.evidence));
+        let secrets: Vec<_> = (evidence.chain(specs))
+            .flat_map_iter(|json| fields::certain_secrets(&mut json.unwrap_or_default()))
+            .collect();
+        let mut known = Known::default();
+        secrets.iter().for_each(|secret| known.learn(secret));
+        Self::On(known)
     }
 
     /// From now on, the secrets in `data` are redacted where they stand without their names too.

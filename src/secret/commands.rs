@@ -7,7 +7,7 @@ use regex::Regex;
 use super::{
     Secret, any_of, head, lists,
     looks::{is_common_word, is_placeholder},
-    range_of, run,
+    position, range_of, run,
     value::{Context, Value},
 };
 
@@ -96,7 +96,7 @@ pub fn find(line: &str, lower: &str, found: &mut Vec<Secret>) {
     }
     for phrase in PHRASES {
         let mut at = 0;
-        while let Some(start) = lower[at..].find(phrase) {
+        while let Some(start) = position(&lower[at..], phrase) {
             at += start + phrase.len();
             let glimpse = Value::read(head(&line[at..]), Context::Plain);
             if glimpse.is_quoted || line[..at].ends_with("BY ") && !is_common_word(glimpse.text) {

@@ -14,11 +14,17 @@ impl Decoded {
     /// `None` if there is nothing to undo.
     pub fn of(original: &str) -> Option<Decoded> {
         u32::try_from(original.len()).ok()?;
-        original.char_indices().find(|&(at, c)| escape(c, &original[at..]).is_some())?;
-        let mut decoded = Decoded { text: String::new(), origins: Vec::new() };
+        let escape_at = |at: usize, c: char| {
+            let may_escape = matches!(c, '\x1b' | '[' | '%' | '&' | '\\') || !c.is_ascii();
+            may_escape.then(|| escape(c, &original[at..]))?
+        };
+        original.char_indices().find_map(|(at, c)| escape_at(at, c))?;
+        let length = original.len();
+        let mut decoded =
+            Decoded { text: String::with_capacity(length), origins: Vec::with_capacity(length) };
         let mut at = 0;
         while let Some(c) = original[at..].chars().next() {
-            let (meant, length) = escape(c, &original[at..]).unwrap_or((Some(c), c.len_utf8()));
+            let (meant, length) = escape_at(at, c).unwrap_or((Some(c), c.len_utf8()));
             decoded.text.extend(meant);
             decoded.origins.resize(decoded.text.len(), at as u32..(at + length) as u32);
             at += length;

@@ -56,7 +56,10 @@ impl Known {
 }
 
 fn pieces(text: &str) -> impl Iterator<Item = &str> {
-    let is_part = |c: char| c.is_ascii_alphanumeric() || "_-+.~!#$%*^".contains(c);
+    let is_part = |c: char| {
+        c.is_ascii_alphanumeric()
+            || matches!(c, '_' | '-' | '+' | '.' | '~' | '!' | '#' | '$' | '%' | '*' | '^')
+    };
     let pieces = text.split(move |c| !is_part(c)).map(|piece| piece.trim_end_matches('.'));
     pieces.filter(|piece| !piece.is_empty())
 }

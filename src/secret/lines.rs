@@ -7,7 +7,7 @@ use super::{
     looks::{is_base64, is_random},
     merged, named,
     names::{Name, is_name_part},
-    positions, range_of, run, run_back, tokens, urls,
+    position, positions, range_of, run, run_back, tokens, urls,
 };
 
 /// How many layers of escapes or of base64 are undone.
@@ -131,7 +131,7 @@ impl Scanner {
 
     fn private_keys(&mut self, line: &str, found: &mut Vec<Secret>) {
         let mut at = 0;
-        while let Some(begin) = line[at..].find("-----BEGIN ") {
+        while let Some(begin) = position(&line[at..], "-----BEGIN ") {
             at += begin + "-----BEGIN ".len();
             let label = run(head(&line[at..]), |c| c != '-');
             if !label.contains("PRIVATE KEY") {

@@ -103,5 +103,5 @@ fn has_random_case(value: &str) -> bool {
 }
 
 pub fn is_base64(c: char) -> bool {
-    c.is_ascii_alphanumeric() || "+/=".contains(c)
+    c.is_ascii_alphanumeric() || matches!(c, '+' | '/' | '=')
 }

@@ -137,5 +137,18 @@ pub fn range_of(text: &str, part: &str) -> Range<usize> {
 
 /// Whether a list of words with spaces between them has this one, in any case.
 fn lists(words: &str, word: &str) -> bool {
-    words.split_ascii_whitespace().any(|listed| listed.eq_ignore_ascii_case(word))
+    let (words, word) = (words.as_bytes(), word.as_bytes());
+    let Some(first) = word.first().filter(|_| !word.contains(&b' ')) else { return false };
+    let is_at = |start: usize| {
+        let end = start + word.len();
+        (start == 0 || words[start - 1] == b' ')
+            && words.get(end).is_none_or(|&next| next == b' ')
+            && words.get(start..end).is_some_and(|listed| listed.eq_ignore_ascii_case(word))
+    };
+    memchr::memchr2_iter(first.to_ascii_lowercase(), first.to_ascii_uppercase(), words).any(is_at)
+}
+
+/// `text.find(part)`, which is many times slower than `contains` at saying that there is none.
+fn position(text: &str, part: &str) -> Option<usize> {
+    text.contains(part).then(|| text.find(part))?
 }

@@ -52,8 +52,9 @@ pub struct Setting<'a> {
 /// Whether a value that is known to belong to this name, as a variable's does, is a secret.
 pub fn is_secret_setting(name: &str, value: &str) -> bool {
     let name = tail(name);
-    let foreign = || STEM.find(&name.to_ascii_lowercase()).and_then(|it| foreign_kind(it.as_str()));
-    Name::of(name).or_else(foreign).is_some_and(|kind| {
+    let lower = name.to_ascii_lowercase();
+    let Some(stem) = STEM.find(&lower) else { return false };
+    Name::of(name).or_else(|| foreign_kind(stem.as_str())).is_some_and(|kind| {
         let value = Value { text: head(value), is_quoted: true, rest: "" };
         Setting { before: "", name, kind }.holds_secret(Joint::Assignment, value)
     })

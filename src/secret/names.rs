@@ -163,5 +163,5 @@ fn words(name: &str) -> Vec<String> {
 }
 
 pub fn is_name_part(c: char) -> bool {
-    c.is_ascii_alphanumeric() || "_-.".contains(c)
+    c.is_ascii_alphanumeric() || matches!(c, '_' | '-' | '.')
 }

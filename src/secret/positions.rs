@@ -3,7 +3,7 @@
 use super::{
     Secret, head, is_secret_setting,
     looks::{is_placeholder, is_word},
-    range_of, run,
+    position, range_of, run,
     value::Value,
 };
 
@@ -27,7 +27,7 @@ pub fn find(line: &str, lower: &str, found: &mut Vec<Secret>) {
         }
     }
     let mut at = 0;
-    while let Some(start) = lower[at..].find("insert into ") {
+    while let Some(start) = position(&lower[at..], "insert into ") {
         at += start + "insert into ".len();
         at = inserted(&line[at..], &mut add).map_or(at, |rest| range_of(line, rest).start);
     }

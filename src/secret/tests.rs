@@ -69,3 +69,16 @@ fn any_text_gives_ordered_ranges_on_character_boundaries() {
         prop_assert!(found.windows(2).all(|two| two[0].range.end < two[1].range.start));
     });
 }
+
+#[test]
+fn a_list_has_a_word_only_if_it_is_one_of_its_words() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    let mut text = |most| -> String {
+        (0..rng.usize(..most)).map(|_| ['a', 'A', 'b', 'é', ' '][rng.usize(..5)]).collect()
+    };
+    for _ in 0..5_000 {
+        let (words, word) = (text(9), text(4));
+        let is_listed = words.split_ascii_whitespace().any(|it| it.eq_ignore_ascii_case(&word));
+        assert_eq!(lists(&words, &word), is_listed, "{words}|{word}");
+    }
+}

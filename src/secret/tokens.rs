@@ -46,7 +46,7 @@ static PREFIX: LazyLock<Regex> =
     LazyLock::new(|| any_of(PREFIXES.iter().flat_map(|(prefixes, _)| prefixes.split(' '))));
 
 fn is_token_part(c: char) -> bool {
-    c.is_ascii_alphanumeric() || "_-.~".contains(c)
+    c.is_ascii_alphanumeric() || matches!(c, '_' | '-' | '.' | '~')
 }
 
 /// `holds_secret` is asked about the text that a stretch of base64 stands for.
