@@ -11,7 +11,7 @@ use crate::{
     export,
     fix::Site,
     model::{Finding, Kind, Pod, Problem, SkipCause, Skipped, counted},
-    source::{SourceKind, cluster},
+    source::{SourceKind, bundle, cluster},
 };
 
 /// A scan shorter than this shows no progress bar.
@@ -54,7 +54,8 @@ pub async fn run(args: Args, global: &Global) -> Outcome {
         let patience = Some(args.deadline * 2 / 3);
         open::cluster(cluster::Options { once: true, patience, ..global.cluster.options() })?
     } else {
-        open::paths(global, &args.paths, false)?
+        let options = bundle::Options { drops_originals: true, ..global.bundle.options(false) };
+        bundle::open(&args.paths, options)?
     };
     open::mention_half_done(&source).await;
     let session = open::session(source, Options { headless: true })?;
@@ -87,11 +88,16 @@ pub async fn run(args: Args, global: &Global) -> Outcome {
             export::markdown::report(&session, &view, &site, options)
         }
     })?;
-    Ok(match (view.findings.iter().any(Finding::is_alarm), view.coverage.complete) {
+    let code = match (view.findings.iter().any(Finding::is_alarm), view.coverage.complete) {
         (true, _) => ExitCode::FAILURE,
         (false, true) => ExitCode::SUCCESS,
         (false, false) => ExitCode::from(COULD_NOT),
-    })
+    };
+    // The process is about to end, which frees a large bundle faster than dropping it would.
+    if is_bundle {
+        std::mem::forget((session, view));
+    }
+    Ok(code)
 }
 
 /// The bar is drawn on standard error, and only if that is a terminal.

@@ -49,6 +49,7 @@ pub struct Settings {
     pub run_started: Option<Time>,
     /// A log's lines are wanted as they were written, colour codes and all, and not for matching.
     pub verbatim: bool,
+    pub drops_originals: bool,
     /// How much of objects' own text has been kept. Clones share it, so one budget covers a bundle.
     pub original_bytes: Arc<AtomicUsize>,
 }

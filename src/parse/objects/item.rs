@@ -9,7 +9,7 @@ use serde_json::Value as Json;
 
 use super::{kind::SelfLink, reshape};
 use crate::{
-    model::{ApiEvent, Detail, Event, Evidence, Kind, Object, Observation, SkipCause},
+    model::{ApiEvent, Detail, Event, Evidence, Kind, Object, Observation, SkipCause, lossy_text},
     parse::sink::Sink,
 };
 
@@ -148,9 +148,10 @@ impl Item {
             object.detail = Detail::Described;
         }
         let kept = &sink.input.settings.original_bytes;
-        if kind != Kind::Secret && kept.load(Ordering::Relaxed) < MAX_ORIGINAL_BYTES {
+        let is_wanted = kind != Kind::Secret && !sink.input.settings.drops_originals;
+        if is_wanted && kept.load(Ordering::Relaxed) < MAX_ORIGINAL_BYTES {
             kept.fetch_add(self.original.len(), Ordering::Relaxed);
-            object.original = Some(unindented(&String::from_utf8_lossy(&self.original)).into());
+            object.original = Some(unindented(&lossy_text(&self.original)).into());
         }
         Ok(Observation::Object { object: Arc::new(object), at: None })
     }

@@ -47,6 +47,7 @@ impl Job {
             timezone: options.timezone.clone().or_else(|| self.site.zone.clone()),
             encoding: options.encoding,
             verbatim: options.verbatim,
+            drops_originals: options.drops_originals,
             original_bytes: Arc::clone(&sink.original_bytes),
             ..parse::Settings::default()
         };
@@ -69,7 +70,7 @@ impl Job {
         RunTimes::of(origin, sink.seen().get(pod)?)
     }
 
-    fn input(&self, sink: &Sink) -> parse::Input {
+    pub fn input(&self, sink: &Sink) -> parse::Input {
         let (options, label) = (&sink.options, &self.label);
         let node = self.site.node.clone().or_else(|| options.node.clone());
         let of_node = |unit| Some(Origin::Node { node: node.clone(), unit });

@@ -17,6 +17,7 @@ mod packing;
 mod pipe;
 mod plan;
 mod probe;
+mod read_ahead;
 pub mod recording;
 mod recording_causes;
 mod rotation;
@@ -69,6 +70,8 @@ pub struct Options {
     pub encoding: Option<&'static Encoding>,
     /// Leave colour codes and the like in the lines.
     pub verbatim: bool,
+    /// Nobody will look at the objects, so the text that they were saved as need not be kept.
+    pub drops_originals: bool,
     /// The node whose own logs these are. A file is then taken to be named after its program.
     pub node: Option<String>,
 }

@@ -34,7 +34,9 @@ impl Rotation {
             .expect("a valid pattern")
         });
         let (folder, name) = route.split_at(route.rfind('/').map_or(0, |slash| slash + 1));
-        let Some(found) = NAME.captures(name) else {
+        // Nearly all of a bundle's names end like this, and the pattern is slow to say so.
+        let is_current = [".log", ".yaml", ".json"].iter().any(|ending| name.ends_with(ending));
+        let Some(found) = (!is_current).then(|| NAME.captures(name)).flatten() else {
             return Rotation { base: route.to_owned(), age: Age::Current, is_temporary: false };
         };
         let number = found.name("number").and_then(|number| number.as_str().parse().ok());

@@ -17,7 +17,7 @@ use super::{
     member::{Content, Label, Member, Reader, Scratch, Span, normalized},
     packing::{Form, peel},
     plan::{Group, Known, Planner},
-    recording,
+    read_ahead, recording,
     rotation::Rotation,
     shape::{self, HEAD_BYTES, Shape},
     sink::Sink,
@@ -248,9 +248,17 @@ impl Shelf {
 
     fn read_up_to(&mut self, shape: Shape, groups: &mut Vec<Group>) -> Flow {
         let count = groups.partition_point(|group| group.shape <= shape);
-        groups.drain(..count).try_for_each(|group| {
-            let job = self.planner().job_for(group);
-            self.run(job)
+        let jobs = groups.drain(..count).map(|group| self.planner().job_for(group)).collect();
+        let sink = self.sink.clone();
+        read_ahead::objects(jobs, &sink).try_for_each(|(job, objects)| match objects {
+            Some(objects) => objects.into_iter().try_for_each(|observation| {
+                let admitted = sink.seen().admit(observation);
+                admitted.map_or(Flow::Continue(()), |observation| {
+                    self.known.note(&observation);
+                    sink.emit(observation)
+                })
+            }),
+            None => self.run(job),
         })
     }
 
