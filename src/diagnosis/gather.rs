@@ -154,16 +154,22 @@ fn from_log<'a>(
     let samples = tally.samples.iter().chain(Some(&tally.last).filter(is_new));
     let samples: Vec<_> = samples.filter(is_output).collect();
     // One line's captures belong together, so they come from the latest line that has the most.
-    let values = samples
-        .iter()
-        .map(|sample| signature.values(sample.rule, &sample.line.text, Provenance::Line));
+    let mut values = None::<Values>;
+    for Sample { rule, line, .. } in samples.iter().rev() {
+        let most = values.as_ref().map(Values::len);
+        // Looking for secrets among the captures is slow, and the latest line mostly has them all.
+        if Some(signature.most_values(*rule)) > most {
+            let found = signature.values(*rule, &line.text, Provenance::Line);
+            values = Some(found).filter(|found| Some(found.len()) > most).or(values);
+        }
+    }
     Some(Sighting {
         pod_uid,
         confidence: samples.iter().map(|sample| confidence(signature, sample.rule)).max()?,
         count: tally.count,
         first: tally.first_time(),
         last: tally.last_time(),
-        values: values.max_by_key(Values::len)?,
+        values: values?,
         evidence: samples
             .iter()
             .map(|it| cite(stream, it.position, &it.line, Some(it.range.clone())))

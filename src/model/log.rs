@@ -10,7 +10,7 @@ use std::{
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use super::{Level, ObjectRef, Time};
+use super::{Level, ObjectRef, Time, lossy_text};
 
 /// One log: a run of one container, a node's journal, a file.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -230,7 +230,7 @@ impl Packed {
 
 impl LineFormat for Packed {
     fn decode(&self, record: &[u8], _: u64) -> Line {
-        let record = String::from_utf8_lossy(record);
+        let record = lossy_text(record);
         let mut fields = record.splitn(6, Self::SEPARATOR);
         let mut next = || fields.next().unwrap_or_default();
         let name = |field: &str| (!field.is_empty()).then(|| field.to_owned());

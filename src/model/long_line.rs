@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, ops::Range};
 
-use super::{Line, LogBlock};
+use super::{Line, LogBlock, lossy_text};
 
 const GAP: &str = " … ";
 
@@ -43,8 +43,7 @@ impl LogBlock {
         let record = record.strip_suffix(b"\r").unwrap_or(record);
         let head = &record[..cut_near(record, Self::CONTEXT_BYTES)];
         let start = memchr::memmem::rfind(head, self.decode(head, 0).text.as_bytes()).unwrap_or(0);
-        let text = &record[start..];
-        (start, str::from_utf8(text).map_or_else(|_| String::from_utf8_lossy(text), Cow::from))
+        (start, lossy_text(&record[start..]))
     }
 }
 

@@ -28,6 +28,9 @@ pub fn is_unprintable(c: char) -> bool {
 
 /// Removes colour and erase-line codes, which programs write in earnest.
 pub fn without_colour(text: &str) -> Cow<'_, str> {
+    if memchr::memchr(0x1b, text.as_bytes()).is_none() {
+        return Cow::Borrowed(text);
+    }
     let mut pieces = text.split("\x1b[");
     let mut out = Cow::Borrowed(pieces.next().unwrap_or_default());
     for piece in pieces {
@@ -38,6 +41,11 @@ pub fn without_colour(text: &str) -> Cow<'_, str> {
         }
     }
     out
+}
+
+/// `String::from_utf8_lossy`, which is several times slower on valid text.
+pub fn lossy_text(bytes: &[u8]) -> Cow<'_, str> {
+    str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed)
 }
 
 /// Joins the lines of a message with spaces.

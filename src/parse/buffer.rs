@@ -132,7 +132,7 @@ impl<'a> Buffer<'a> {
             if self.ended || length > MAX_LINE_BYTES {
                 return &self.ahead[..length.min(MAX_LINE_BYTES)];
             }
-            self.read_more(length.max(LogBlock::TARGET_BYTES));
+            self.read_more(length.min(MAX_LINE_BYTES - length).max(LogBlock::TARGET_BYTES));
         }
     }
 

@@ -1,6 +1,6 @@
 //! Matches lines: literals nominate patterns, and only those regexes run.
 
-use std::{cell::LazyCell, ops::Range};
+use std::{cell::LazyCell, collections::HashMap, ops::Range};
 
 use super::{
     Catalogue, Channel, Rule, Signature,
@@ -93,6 +93,12 @@ impl Signature {
         self.is_comparison() && self.generic
     }
 
+    /// The most values that one of its rules can capture.
+    pub fn most_values(&self, rule: usize) -> usize {
+        let names = self.rules.get(rule).into_iter().flat_map(|rule| rule.regex.group_names());
+        names.filter(|name| self.captures.contains_key(*name)).count()
+    }
+
     /// The captures of one rule on a line that it matched. Those that don't fit their type are left out.
     /// So is a secret that was captured without its key, since nothing could tell it in a title.
     pub fn values(&self, rule: usize, text: &str, provenance: Provenance) -> Values {
@@ -141,10 +147,7 @@ impl Catalogue {
     /// Only the lines that a literal nominates are found and decoded.
     pub fn match_block(&self, block: &LogBlock, speaker: &Speaker) -> Vec<BlockMatch<'_>> {
         let bytes = &block.bytes[..];
-        let mut nominations = Vec::new();
-        self.prefilter.find(bytes, |offset, tag| nominations.push((offset, tag)));
-        nominations.sort_unstable();
-
+        let nominations = self.nominations(bytes);
         let (mut found, mut tags) = (Vec::<BlockMatch>::new(), Vec::new());
         let (mut counted_to, mut index) = (0, 0);
         let mut rest = &nominations[..];
@@ -186,6 +189,30 @@ impl Catalogue {
             }
         }
         found
+    }
+
+    /// The offset and the tag of the literals in a block, in order.
+    fn nominations(&self, bytes: &[u8]) -> Vec<(usize, usize)> {
+        /// Well within the context that is matched on each side of a literal.
+        const NEAR: usize = LogBlock::CONTEXT_BYTES / 4;
+        let (mut nominations, mut last_offsets) = (Vec::new(), HashMap::new());
+        // A line of megabytes may repeat one word a million times.
+        let has_long_line = bytes.len() > 2 * LogBlock::TARGET_BYTES;
+        self.prefilter.find(bytes, |offset, tag| {
+            if has_long_line {
+                let is_near = |&last: &usize| {
+                    let between = &bytes[last.min(offset)..last.max(offset)];
+                    between.len() < NEAR && memchr::memchr(b'\n', between).is_none()
+                };
+                if last_offsets.get(&tag).is_some_and(is_near) {
+                    return;
+                }
+                last_offsets.insert(tag, offset);
+            }
+            nominations.push((offset, tag));
+        });
+        nominations.sort_unstable();
+        nominations
     }
 
     fn confirm(
@@ -269,7 +296,8 @@ mod tests {
         let (mut rng, speaker, mut matched) = (fastrand::Rng::with_seed(1), Speaker::default(), 0);
         for _ in 0..40 {
             let (example, before) = (known[rng.usize(..known.len())], rng.usize(..60_000));
-            let (gap, end) = (". ".repeat(60_000), ". ".repeat(rng.usize(..2) * 20_000));
+            let (gap, end) =
+                (". ".repeat(rng.usize(60_000..400_000)), ". ".repeat(rng.usize(..2) * 20_000));
             let text = format!("{}{example} {gap}{example}{end}", &gap[..2 * before]);
             let whole = catalogue.match_line(&text, &speaker);
             let stream = Arc::new(Stream { origin: Origin::Text, file: None });

@@ -65,6 +65,10 @@ struct Entry {
     sample: u64,
     literal: u32,
     offset: u32,
+    /// A second sample, from the literal's far end. Many literals share their common words, and
+    /// this tells most of them apart without a look at each.
+    far_sample: u64,
+    far_offset: u32,
 }
 
 impl<const WIDTH: usize, const STRIDE: usize, const WORDS: usize> Sampler<WIDTH, STRIDE, WORDS> {
@@ -96,7 +100,16 @@ impl<const WIDTH: usize, const STRIDE: usize, const WORDS: usize> Sampler<WIDTH,
             {
                 let (word, bits) = Self::place(sample);
                 sampler.set[word] |= bits;
-                sampler.entries.push(Entry { sample, literal: index, offset });
+                let last = samples.len() as u32 - 1;
+                let far_offset = if offset > last / 2 { 0 } else { last };
+                let far_sample = samples[far_offset as usize];
+                sampler.entries.push(Entry {
+                    sample,
+                    literal: index,
+                    offset,
+                    far_sample,
+                    far_offset,
+                });
             }
         }
         sampler.entries.sort_unstable_by_key(|entry| Self::place(entry.sample).0);
@@ -169,8 +182,12 @@ impl<const WIDTH: usize, const STRIDE: usize, const WORDS: usize> Sampler<WIDTH,
         let (word, _) = Self::place(sample);
         let entries = self.starts[word] as usize..self.starts[word + 1] as usize;
         for entry in self.entries[entries].iter().filter(|entry| entry.sample == sample) {
-            let literal = &literals[entry.literal as usize];
             let Some(start) = at.checked_sub(entry.offset as usize) else { continue };
+            let far = start + entry.far_offset as usize;
+            if text.get(far..far + WIDTH).map(Self::sample) != Some(entry.far_sample) {
+                continue;
+            }
+            let literal = &literals[entry.literal as usize];
             if text
                 .get(start..start + literal.text.len())
                 .is_some_and(|text| text.eq_ignore_ascii_case(&literal.text))

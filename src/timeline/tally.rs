@@ -2,7 +2,6 @@
 
 use std::{
     collections::{BTreeMap, VecDeque},
-    hash::{DefaultHasher, Hash, Hasher},
     ops::Range,
     sync::Arc,
 };
@@ -187,12 +186,22 @@ impl Tally {
 
 /// The same for lines that differ only in their numbers, ids and times.
 pub fn shape(text: &str) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    let words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
-    words
-        .filter(|word| !word.contains(|c: char| c.is_ascii_digit()))
-        .for_each(|word| word.hash(&mut hasher));
-    hasher.finish()
+    // FNV-1a, in one pass: most matched lines come through here.
+    let add = |hash: u64, c: char| (hash ^ u64::from(c)).wrapping_mul(0x100_0000_01b3);
+    let mut hash = 0xcbf2_9ce4_8422_2325;
+    let (mut with_word, mut has_digit) = (hash, false);
+    for c in text.chars().chain([' ']) {
+        if c.is_alphanumeric() {
+            with_word = add(with_word, c);
+            has_digit |= c.is_ascii_digit();
+            continue;
+        }
+        if with_word != hash && !has_digit {
+            hash = add(with_word, ' ');
+        }
+        (with_word, has_digit) = (hash, false);
+    }
+    hash
 }
 
 #[cfg(test)]
@@ -222,6 +231,22 @@ mod tests {
             );
         }
         tallies
+    }
+
+    #[test]
+    fn two_lines_have_one_shape_if_their_words_without_digits_are_the_same() {
+        let words = |text: &str| -> Vec<String> {
+            let words = text.split(|c: char| !c.is_alphanumeric()).map(str::to_owned);
+            words.filter(|it| !it.is_empty() && !it.contains(['0', '7'])).collect()
+        };
+        let mut rng = fastrand::Rng::with_seed(1);
+        let mut line = || -> String {
+            (0..rng.usize(..6)).map(|_| ['a', 'é', '0', '7', ' ', '-'][rng.usize(..6)]).collect()
+        };
+        for _ in 0..5_000 {
+            let (one, other) = (line(), line());
+            assert_eq!(shape(&one) == shape(&other), words(&one) == words(&other), "{one}|{other}");
+        }
     }
 
     #[test]

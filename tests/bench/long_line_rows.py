@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator
+from functools import partial
 
 from harness import MEGABYTE, Bench, Figure, megabytes
 from log_data import KNOWN_FAILURES
@@ -11,16 +12,16 @@ LINE_BYTES = 15 * MEGABYTE
 SOUGHT = "marzipan"
 
 
-def around(filler: str) -> str:
-    """A known failure a third of the way along, and the word to search for at two thirds."""
+def around(filler: str, message: str) -> str:
+    """The message a third of the way along, and the word to search for at two thirds."""
     third = filler * (LINE_BYTES // 3 // len(filler))
-    return f"{third} {KNOWN_FAILURES[1]} {third} {SOUGHT} {third}"
+    return f"{third} {message} {third} {SOUGHT} {third}"
 
 
-FORMS: dict[str, Callable[[], str]] = {
-    "plain": lambda: around("order 4711 was placed "),
-    "JSON": lambda: json.dumps({"level": "error", "msg": around("order 4711 was placed, ")}),
-    "colour-coded": lambda: around("\x1b[32morder 4711\x1b[0m was placed and paid for in full "),
+FORMS: dict[str, Callable[[str], str]] = {
+    "plain": partial(around, "order 4711 was placed "),
+    "JSON": lambda message: json.dumps({"level": "info", "msg": around("order, ", message)}),
+    "colour-coded": partial(around, "\x1b[32morder 4711\x1b[0m was placed and paid for in full "),
 }
 
 
@@ -29,14 +30,23 @@ def press(console: Terminal, keys: str, shown: str) -> None:
     console.seconds_until(f"`{shown}`", lambda screen: shown in screen)
 
 
+def peak(bench: Bench, line: str, finding: str, page: str) -> float:
+    path = bench.scratch / "long.log"
+    path.write_text(f"starting\n{line}\nstopping\n")
+    with terminal(bench, bench.klaxon, "replay", path) as console:
+        press(console, "", finding)
+        press(console, "2w", "wrap")
+        press(console, f"/{SOUGHT[:-2]}\r", SOUGHT)
+        press(console, "\r", page)
+        return megabytes(console.pid, "VmHWM")
+
+
 def long_line(bench: Bench) -> Iterator[Figure]:
     for form, line in FORMS.items():
-        path = bench.scratch / "long.log"
-        path.write_text(f"starting\n{line()}\nstopping\n")
-        with terminal(bench, bench.klaxon, "replay", path) as console:
-            press(console, "", "too many clients")
-            press(console, "2w", "wrap")
-            press(console, f"/{SOUGHT[:-2]}\r", SOUGHT)
-            press(console, "\r", "not shown")
-            work = f"One {form} line of 15 MB, wrapped, searched and opened: peak memory"
-            yield Figure(work, megabytes(console.pid, "VmHWM"), "MB", at_most=100)
+        # Enter opens the finding of a line that has one, and else the line itself.
+        peaks = [
+            peak(bench, line(KNOWN_FAILURES[1]), "too many clients", "Why it ranks"),
+            peak(bench, line("all is well"), "stopping", "not shown"),
+        ]
+        work = f"One {form} line of 15 MB, wrapped, searched and opened: peak memory"
+        yield Figure(work, max(peaks), "MB", at_most=100)

@@ -1,6 +1,6 @@
 //! Several catch-alls may claim one line, as errors wrap errors: `what failed: why`.
 
-use std::collections::HashMap;
+use std::{cell::LazyCell, collections::HashMap};
 
 use super::{Located, Scene};
 use crate::{diagnosis::unrecognized, model::*, signature::Signature};
@@ -59,10 +59,10 @@ pub(super) fn is_stray_guess(cause: &Located, effect: &Located) -> bool {
         return false;
     }
     let lines = &effect.finding.evidence;
-    let worst = lines.iter().map(|line| Level::of(&line.text)).max().flatten();
+    let worst = LazyCell::new(|| lines.iter().map(|line| Level::of(&line.text)).max().flatten());
     let is_cited = |line: &Evidence| cause.finding.evidence.iter().any(|it| it.text == line.text);
     let is_worst =
-        |line: &Evidence| effect.finding.id != unrecognized::ID || Level::of(&line.text) == worst;
+        |line: &Evidence| effect.finding.id != unrecognized::ID || Level::of(&line.text) == *worst;
     !lines.iter().any(|line| is_cited(line) && is_worst(line))
 }
 

@@ -77,14 +77,13 @@ impl Log {
     }
 
     fn learn_form(&mut self, head: &[u8]) -> Arc<TextFormat> {
-        let sample: Vec<_> = records(head)
-            .take(SAMPLE_LINES)
-            .map(|record| without_colour(&String::from_utf8_lossy(record)).into_owned())
-            .collect();
+        let written: Vec<_> =
+            records(head).take(SAMPLE_LINES).map(String::from_utf8_lossy).collect();
+        let sample: Vec<_> = written.iter().map(|line| without_colour(line)).collect();
         let unwrapper = &mut self.unwrapper;
         let names_speakers = unwrapper.format.reads_journal;
         if names_speakers {
-            unwrapper.stern = Stern::detect(sample.iter().map(String::as_str));
+            unwrapper.stern = Stern::detect(sample.iter().map(AsRef::as_ref));
         }
         self.is_cri = sample.iter().any(|line| cri::piece(line.as_bytes()).is_some());
         self.is_of_node = matches!(self.stream.origin, Origin::Node { .. })
@@ -117,7 +116,7 @@ impl Log {
             || std::str::from_utf8(bytes).is_err()
             || !bytes.ends_with(b"\n");
         if must_rewrite {
-            return self.rewrite(&chunk, sink);
+            return self.rewrite(chunk, sink);
         }
         let stored = sink.input.path.clone().map(|path| FileSpan { path, offset: chunk.offset });
         let block = LogBlock {
@@ -128,13 +127,13 @@ impl Log {
             line_count: chunk.line_endings as u32,
             stored,
         };
-        if self.is_of_node && memchr::memmem::find(&block.bytes, b"kubeletVersion=").is_some() {
+        if self.is_of_node && versions::may_be_in(&block.bytes) {
             versions_in_log(block.lines(), sink);
         }
         sink.send(Observation::Log(block));
     }
 
-    fn rewrite(&mut self, chunk: &Chunk, sink: &mut Sink) {
+    fn rewrite(&mut self, chunk: Chunk, sink: &mut Sink) {
         self.unwrapper.encoding = encoding::detect(&chunk.bytes);
         let mut by_origin = BTreeMap::<Option<Origin>, Vec<Line>>::new();
         for (record, number) in records(&chunk.bytes).zip(chunk.first_number..) {
@@ -142,6 +141,8 @@ impl Log {
                 by_origin.entry(origin).or_default().push(line);
             }
         }
+        // Packing the lines copies them once more, which counts if one is megabytes long.
+        drop(chunk);
         for (origin, lines) in by_origin {
             sink.lines(origin.unwrap_or_else(|| self.stream.origin.clone()), &lines);
         }

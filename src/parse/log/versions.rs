@@ -5,6 +5,13 @@ use crate::{
     parse::sink::Sink,
 };
 
+/// Whether a block of a node's log is worth decoding for `versions_in_log`.
+pub fn may_be_in(block: &[u8]) -> bool {
+    let signs =
+        ["kubeletVersion=", "containerRuntime=", "cgroup driver setting", "using cgroupDriver"];
+    signs.iter().any(|sign| memchr::memmem::find(block, sign.as_bytes()).is_some())
+}
+
 /// What a kubelet logs as it starts.
 pub fn versions_in_log(lines: impl Iterator<Item = Line>, sink: &mut Sink) {
     for line in lines {
@@ -12,6 +19,11 @@ pub fn versions_in_log(lines: impl Iterator<Item = Line>, sink: &mut Sink) {
             sink.fact(fact, &line);
         }
     }
+}
+
+/// `split_once`, which is many times slower than `contains` at saying that there is no such key.
+pub fn split_around<'a>(text: &'a str, key: &str) -> Option<(&'a str, &'a str)> {
+    text.contains(key).then(|| text.split_once(key))?
 }
 
 pub fn took_driver(text: &str) -> Option<Fact> {
@@ -22,7 +34,7 @@ pub fn took_driver(text: &str) -> Option<Fact> {
 
 pub fn version(line: &Line) -> Option<Fact> {
     let text = line.text.trim();
-    let field = |key: &str| text.split_once(key)?.1.split('"').next();
+    let field = |key: &str| split_around(text, key)?.1.split('"').next();
     if let Some(version) = field("\"Kubelet version\" kubeletVersion=\"") {
         return Some(Fact::KubeletVersion(version.to_owned()));
     }

@@ -11,7 +11,7 @@ use crate::{
         certificate::{BEGINNING, embedded_expiry, pem_expiry},
         log::{
             record::is_fence,
-            versions::{took_driver, version},
+            versions::{split_around, took_driver, version},
         },
         names::split_word,
         sink::Sink,
@@ -59,7 +59,7 @@ pub fn read(lines: &[&Line], command: &Command, clock: &Clock, sink: &mut Sink) 
 
 /// The value of `key: value`, `key = value` or, anywhere in the line, `"key": "value"`.
 fn setting<'a>(text: &'a str, key: &str) -> Option<&'a str> {
-    let (before, after) = text.split_once(key)?;
+    let (before, after) = split_around(text, key)?;
     let is_json = before.ends_with('"') && after.starts_with("\":");
     let after =
         (is_json || before.trim().is_empty()).then(|| after.trim_start_matches(['"', ' ']))?;
@@ -69,7 +69,7 @@ fn setting<'a>(text: &'a str, key: &str) -> Option<&'a str> {
 
 /// A flag in the kubelet's environment file or on its command line.
 fn kubelet_flag<'a>(text: &'a str, flag: &str) -> Option<&'a str> {
-    let (before, after) = text.split_once(flag)?;
+    let (before, after) = split_around(text, flag)?;
     let is_kubelet = before.contains("KUBELET_") || before.contains("bin/kubelet ");
     after.split([' ', '"']).next().filter(|_| is_kubelet && !before.trim_start().starts_with('#'))
 }
@@ -186,7 +186,7 @@ fn expiry(text: &str, path: &str, clock: &Clock) -> Option<Fact> {
             utc("%b %d %H:%M:%S %Y", &words).or_else(|| Some(clock.read(date.trim())?.time))?;
         return Some(Fact::Certificate { path: path.to_owned(), not_after });
     }
-    let (row, _) = text.split_once(" UTC ").filter(|(row, _)| row.len() < 100)?;
+    let (row, _) = split_around(text, " UTC ").filter(|(row, _)| row.len() < 100)?;
     let words: Vec<_> = row.split_whitespace().collect();
     let (name, date) = words.split_first()?;
     Some(Fact::Certificate { path: (*name).to_owned(), not_after: utc("%b %d, %Y %H:%M", date)? })

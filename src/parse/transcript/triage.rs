@@ -7,12 +7,15 @@ use regex::bytes::Regex;
 
 use super::{command::Command, rejoin};
 use crate::{
-    model::LogBlock,
+    model::{LogBlock, lossy_text},
     parse::{
         buffer::{Buffer, records},
         dump,
         input::Input,
-        objects, table, windows,
+        log::Parts,
+        objects, table,
+        time::Stamp,
+        windows,
     },
 };
 
@@ -27,17 +30,12 @@ const MARKS: &[&str] = &[
     "kubectl ",
     "k logs ",
     "oc logs ",
-    "NAME ",
-    "Name: ",
-    "Events:",
-    "apiVersion: ",
-    "\"apiVersion\"",
     "\"metadata\": {",
     "\nspec:",
     " <==",
     "K9s Rev:",
     "┌─",
-    "cgroupDriver",
+    "\"cgroupDriver",
     "io.containerd.grpc.v1.cri\"]",
     "SystemdCgroup =",
     "-----BEGIN",
@@ -45,6 +43,10 @@ const MARKS: &[&str] = &[
     "TimeGenerated",
     dump::START,
 ];
+
+/// These count only outside the dated lines of a log. A kubelet's are full of `UniqueName: `.
+const MARKS_OUTSIDE_LOGS: &[&str] =
+    &["NAME ", "Name: ", "Events:", "apiVersion: ", "\"apiVersion\"", "cgroupDriver"];
 
 /// What a line of a command's output begins with, and parts of the commands. No log is full of them,
 /// so one pass rules out nearly every block of one.
@@ -100,6 +102,24 @@ pub fn is_plain_log(batch: &[u8]) -> bool {
     !begins_with_rows(batch)
         && !rejoin::is_wrapped(&sample.iter().map(AsRef::as_ref).collect::<Vec<_>>())
         && MARKS.iter().all(|mark| memmem::find(batch, mark.as_bytes()).is_none())
+        && MARKS_OUTSIDE_LOGS.iter().all(|mark| is_only_in_log_lines(batch, mark))
+}
+
+fn is_only_in_log_lines(mut batch: &[u8], mark: &str) -> bool {
+    let finder = memmem::Finder::new(mark);
+    while let Some(at) = finder.find(batch) {
+        let start = memrchr(b'\n', &batch[..at]).map_or(0, |end| end + 1);
+        let end = memchr(b'\n', &batch[at..]).map_or(batch.len(), |end| at + end);
+        let line = lossy_text(&batch[start..end]);
+        // A table, a manifest or describe text has no line that begins with a time. One that is in
+        // an envelope may, and a Secret that a log quotes must still be hidden.
+        let Parts { text, .. } = Parts::of(&line);
+        if Stamp::leading(&line).is_none() || text.len() < line.len() || line.contains("\"Secret") {
+            return false;
+        }
+        batch = &batch[end..];
+    }
+    true
 }
 
 pub fn begins_with_rows(text: &[u8]) -> bool {
@@ -111,4 +131,28 @@ pub fn begins_with_rows(text: &[u8]) -> bool {
             || windows::begins_event(&line)
             || windows::is_table_header(&line)
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn words_of_kubectl_count_anywhere_but_in_a_dated_line() {
+        let start = "Mar 01 08:00:01 node-a kubelet[7]: ";
+        let log: String = (0..900)
+            .map(|n| format!("{start}mounted volume {} (UniqueName: a{n})\n", "x".repeat(n % 37)))
+            .collect();
+        assert!(is_plain_log(log.as_bytes()));
+        for line in [
+            "Name:         web".to_owned(),
+            "2026-03-01T08:00:00.000000001Z stdout F NAME   READY".to_owned(),
+            format!(
+                r#"{start}applied {{"apiVersion":"v1","data":{{"a":"Yg=="}},"kind":"Secret"}}"#
+            ),
+            format!(r#"{start}config {{"cgroupDriver": "systemd"}}"#),
+        ] {
+            assert!(!is_plain_log(format!("{log}{line}\n").as_bytes()), "{line}");
+        }
+    }
 }

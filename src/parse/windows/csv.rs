@@ -8,6 +8,8 @@ use super::{
 };
 use crate::{model::SkipCause, parse::sink::Sink};
 
+const DATE_TITLES: &[&str] = &["TimeCreated", "TimeGenerated", "TimeWritten"];
+
 struct Columns {
     level: Option<usize>,
     date: usize,
@@ -27,7 +29,7 @@ impl Columns {
         };
         Some(Self {
             level: find(&["Level", "LevelDisplayName", "EntryType"]),
-            date: find(&["TimeCreated", "TimeGenerated", "TimeWritten"])?,
+            date: find(DATE_TITLES)?,
             source: find(&["ProviderName", "Source"]),
             id: find(&["Id", "EventID", "InstanceId"]),
             host: find(&["MachineName"]),
@@ -58,7 +60,14 @@ fn rows(text: &str, delimiter: u8) -> impl Iterator<Item = StringRecord> {
 
 /// The delimiter, the columns, and how many rows come before the first event.
 fn layout(text: &str) -> Option<(u8, Columns, usize)> {
-    [b',', b';', b'\t'].into_iter().find_map(|delimiter| {
+    // Every file of a bundle is asked, and a CSV reader is slow to set up. Without a header that
+    // names the date, one of the first two rows must have the four cells up to an event's id.
+    let names_date = DATE_TITLES.iter().any(|title| text.contains(title));
+    let may_fit = |&delimiter: &u8| {
+        let mut lines = text.split(['\r', '\n']).filter(|line| !line.is_empty()).take(2);
+        names_date || lines.any(|line| line.bytes().filter(|&it| it == delimiter).count() >= 3)
+    };
+    [b',', b';', b'\t'].into_iter().filter(may_fit).find_map(|delimiter| {
         rows(text, delimiter).take(4).enumerate().find_map(|(index, row)| {
             let is_event = |event: Event| event.id.parse::<u32>().is_ok() && event.level.is_some();
             match Columns::named(&row) {

@@ -9,7 +9,7 @@ fn the_match_and_the_search_hit_are_shown_wherever_in_the_line_they_are() {
     let filler = "and so on ".repeat(70_000);
     home.write(
         "long.log",
-        format!("before\nopening {filler}the ledger is sealed {filler}marzipan {filler}\nafter\n"),
+        format!("before\nopening {filler}marzipan {filler}\n{filler}the ledger is sealed {filler}\nafter\n"),
     );
     let console = Terminal::open(&home, &["replay", "long.log"], SIZE);
     console.wait_for(CAUSE).wait_for("so on the ledger is sealed and");
