@@ -13,6 +13,10 @@ impl State {
     /// without such an owner is its own workload.
     pub fn workload_of(&self, id: &ObjectRef) -> ObjectRef {
         let Some(owner) = self.owner_of(id) else { return id.clone() };
+        if self.get(&owner).is_none() && self.last_known(id).is_some_and(|it| has_foreign_hash(it))
+        {
+            return owner;
+        }
         // Some operators wrap each pod in a resource of the same name, and own those in turn.
         let is_wrapper = !owner.kind.is_built_in() && owner.name == id.name;
         let above = if is_wrapper { self.custom_owner(&owner) } else { self.owner_of(&owner) };
@@ -100,6 +104,13 @@ impl State {
             }),
         }
     }
+}
+
+/// Other controllers name their ReplicaSets as a Deployment does, but label the pods differently.
+fn has_foreign_hash(pod: &Object) -> bool {
+    const LABEL: &str = "pod-template-hash";
+    let labels = &pod.meta.labels;
+    !labels.contains_key(LABEL) && labels.keys().any(|key| key.ends_with(LABEL))
 }
 
 /// Generated suffixes are mostly consonants and digits, which tells them from words.

@@ -112,12 +112,15 @@ pub fn change_elsewhere(case: &Case, fix: &Fix, values: &Values) -> Option<Strin
             return Some(format!("{kind} {name} makes these pods. Make this change in {target}."));
         }
         let is_scale = write.body()["spec"].get("replicas").is_some();
-        if !(write.changes_pods() || is_scale)
-            || !(target.kind == Kind::Pod || target.kind.is_workload())
-        {
+        let is_pods = (write.changes_pods() || is_scale)
+            && (target.kind == Kind::Pod || target.kind.is_workload());
+        let owner = case.object(target).and_then(Object::controller);
+        // An operator rewrites the whole spec of what it controls, such as KEDA of its autoscaler.
+        let is_operated = owner.and_then(|it| Kind::from_api(&it.api_version, &it.kind));
+        let is_operated = is_operated.is_some_and(|kind| !kind.is_built_in());
+        if !(is_pods || (is_operated && write.body().get("spec").is_some())) {
             return None;
         }
-        let owner = case.object(target).and_then(Object::controller);
         Some(match owner {
             Some(owner) if owner.kind == "Node" => format!(
                 "{target} is a static pod. Make this change in its manifest on node {}.",

@@ -61,3 +61,38 @@ fn an_event_about_a_namesake_is_not_about_the_built_in_object() {
     let scan = Bundle::default().with(objects).with_fix("app-error", steps).scan();
     assert_eq!(scan.get("jammed").objects, ["service.serving.example.com/shop/web"]);
 }
+
+#[test]
+fn what_an_operator_controls_is_changed_in_its_resource() {
+    let scaler = made_by("scaling.example.com/v1", "Scaler", "web");
+    let about = json!({ "kind": "HorizontalPodAutoscaler", "namespace": "shop", "name": "web" });
+    let steps =
+        "steps = [{ do = 'patch', target = '{object}', merge = { spec = { maxReplicas = 9 } } }]";
+    let offers_patch = |more| {
+        let objects = [
+            object("HorizontalPodAutoscaler", "shop/web", more),
+            event("shop", about.clone(), "Jam", "widget jammed"),
+        ];
+        Bundle::default()
+            .with(objects)
+            .with_fix("app-error", steps)
+            .scan()
+            .get("jammed")
+            .offers(" patch ")
+    };
+    assert!(offers_patch(json!({})) && !offers_patch(scaler));
+}
+
+#[test]
+fn a_pod_with_another_controllers_hash_is_not_taken_for_a_deployments() {
+    let workload = |label: &str| {
+        let labels = json!({ "metadata": { "labels": { label: "5d8f7c9b6" } } });
+        let more = merged(owned_by("ReplicaSet", "web-5d8f7c9b6"), labels);
+        let bundle = Bundle::default()
+            .logging(&pod("shop/web-5d8f7c9b6-x2k4q", false, more), "widget jammed");
+        let steps = "steps = [{ do = 'manual', text = 'Look.' }]";
+        bundle.with_fix("app-error", steps).scan().get("jammed").objects[0].clone()
+    };
+    assert_eq!(workload("pod-template-hash"), "deployment/shop/web");
+    assert_eq!(workload("rollouts-pod-template-hash"), "replicaset/shop/web-5d8f7c9b6");
+}
