@@ -51,11 +51,13 @@ api_struct! {
     pub struct Kept {
         pub spec_written: Option<Time>,
         pub status_written: Option<Time>,
-        pub fields: Vec<DescribedField>,
+        // The fields and labels that the kind's description names.
+        pub fields: Vec<KeptField>,
+        // A state under an unusual name, if it tells of a failure.
+        pub failure: Option<KeptField>,
     }
 
-    /// One value of a field that the kind's description names.
-    pub struct DescribedField {
+    pub struct KeptField {
         pub path: String,
         pub text: String,
     }
@@ -86,7 +88,9 @@ impl Other {
         (object["spec"], object["status"]) = (spec, status);
         let (spec, status) = (&object["spec"], &object["status"]);
         let is_on = |keys: [&str; 2]| keys.iter().any(|key| spec[key] == true);
-        let other = Self {
+        let failure = failed_state(status, "status", 1).filter(|_| description.rules.is_empty());
+        let (failure, beside) = failure.unzip();
+        let mut other = Self {
             spec: OtherSpec {
                 replicas: spec["replicas"].as_i64(),
                 suspend: is_on(["suspend", "suspended"]),
@@ -97,11 +101,16 @@ impl Other {
                 ..OtherStatus::read(status)
             },
             kept: Kept::deserialize(&klaxon).unwrap_or_else(|_| Kept {
-                fields: described_fields(&object, description),
+                fields: described_fields(&object, &metadata["labels"], description),
+                failure,
                 ..write_times(&metadata["managedFields"])
             }),
             health: ResourceHealth::Unknown,
         };
+        if let Some(beside) = beside.filter(|_| other.status.message.is_empty()) {
+            let OtherStatus { message, error, .. } = OtherStatus::read(beside);
+            other.status.message = if message.is_empty() { error } else { message };
+        }
         Ok((meta(metadata), other))
     }
 
@@ -118,8 +127,8 @@ impl Other {
         }
     }
 
-    pub(super) fn field(&self, path: &FieldPath) -> impl Iterator<Item = &str> {
-        self.kept.fields.iter().filter(|it| it.path == path.as_str()).map(|it| it.text.as_str())
+    pub(super) fn field(&self, path: &str) -> impl Iterator<Item = &str> {
+        self.kept.fields.iter().filter(move |it| it.path == path).map(|it| it.text.as_str())
     }
 }
 
@@ -207,6 +216,17 @@ fn conditions(object: &Json, description: &KindDescription) -> Vec<Condition> {
             _ => {}
         }
     }
+    // A policy of any group reports as Gateway API says: on each ancestor that it attaches to.
+    let ancestors = object["status"]["ancestors"].as_array().into_iter().flatten();
+    let lists = ancestors.filter_map(|it| it["conditions"].as_array());
+    let lists = lists.filter(|_| description.conditions.is_empty());
+    for new in lists.flatten().filter_map(|it| condition(("", it))) {
+        match all.iter().position(|old| old.kind == new.kind) {
+            Some(at) if new.is_troubled() => all[at] = new,
+            None if all.len() < MOST_CONDITIONS => all.push(new),
+            _ => {}
+        }
+    }
     all
 }
 
@@ -234,21 +254,42 @@ fn condition((key, json): (&str, &Json)) -> Option<Condition> {
     })
 }
 
-fn described_fields(object: &Json, description: &KindDescription) -> Vec<DescribedField> {
-    let mut fields = Vec::new();
+fn described_fields(object: &Json, labels: &Json, description: &KindDescription) -> Vec<KeptField> {
+    let label = |key: &str| {
+        Some(KeptField { path: key.into(), text: text(labels.get(key)?, LONGEST_WORD) })
+    };
+    let mut fields: Vec<_> = description.labels().filter_map(label).collect();
     for path in description.fields() {
         // Text in a spec could be a password. Switches and counts can't.
         let may_keep = |value: &&Json| path.spec_key().is_none() || !value.is_string();
         let texts = path.values(object).into_iter().filter(may_keep);
         let texts = texts.map(|it| text(it, LONGEST_MESSAGE)).filter(|text| !text.is_empty());
         for text in texts.take(MOST_VALUES) {
-            let field = DescribedField { path: path.as_str().to_owned(), text };
+            let field = KeptField { path: path.as_str().to_owned(), text };
             if !fields.contains(&field) {
                 fields.push(field);
             }
         }
     }
     fields
+}
+
+/// A field such as `syncState` or `job.status` that names a failure, and the struct that it is in.
+fn failed_state<'a>(json: &'a Json, path: &str, depth: usize) -> Option<(KeptField, &'a Json)> {
+    const DEEPEST: usize = 3;
+    json.as_object()?.iter().find_map(|(key, value)| {
+        let is_usual =
+            depth == 1 && ["conditions", "health", "phase", "state", "status"].contains(&&**key);
+        let path = || format!("{path}.{key}");
+        match value {
+            _ if health::is_about_the_past(key) => None,
+            Json::String(text) if !is_usual && health::is_failed_state(key, text) => {
+                Some((KeptField { path: cut(&path(), LONGEST_WORD), text: text.clone() }, json))
+            }
+            Json::Object(_) if depth < DEEPEST => failed_state(value, &path(), depth + 1),
+            _ => None,
+        }
+    })
 }
 
 /// The server notes when each manager last wrote, and which fields are its own.
@@ -258,7 +299,7 @@ fn write_times(managed_fields: &Json) -> Kept {
         let writers = managers.filter(|manager| manager["fieldsV1"].get(part).is_some());
         writers.filter_map(|manager| time(&manager["time"])).max()
     };
-    Kept { spec_written: latest("f:spec"), status_written: latest("f:status"), fields: Vec::new() }
+    Kept { spec_written: latest("f:spec"), status_written: latest("f:status"), ..Kept::default() }
 }
 
 /// Text, a list of texts, or a struct with a `message`.

@@ -42,6 +42,10 @@ fn agree(fuller: &Object, thinner: &Object) -> bool {
             other.spec.selector.is_empty() || one.spec.selector == other.spec.selector
         }
         (Body::Endpoints(_), _) | (Body::EndpointSlice(_), _) | (Body::Quota(_), _) => false,
+        (Body::Other(_), Body::Other(_)) if !fuller.id.kind.is_built_in() => {
+            let (said, row) = (fuller.resource_health(), thinner.resource_health());
+            row == ResourceHealth::Unknown || row.needs_attention() == said.needs_attention()
+        }
         _ => fuller.conditions().is_empty(),
     }
 }

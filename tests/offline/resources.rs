@@ -347,3 +347,39 @@ fn a_pasted_description_is_read_with_or_without_its_indentation() {
     let changed = DESCRIBED.replace("Generation:          2", "Generation:          3");
     assert_eq!(Scan::of_text(&changed).findings[0].id, "resource-not-reconciled");
 }
+
+#[test]
+fn pasted_tables_are_read_where_the_kind_can_be_told() {
+    let scan = Scan::of_text(
+        "\
+$ kubectl get ks -n shop
+NAME    AGE   READY   STATUS
+apps    12d   False   the mould cracked
+infra   12d   True    Applied revision: main
+$ oc get co
+NAME      VERSION   AVAILABLE   PROGRESSING   DEGRADED   SINCE   MESSAGE
+console   4.19.0    True        False         True       3h      the route is shut
+dns       4.19.0    True        False         False      9d
+so that is the Degraded one
+$ kubectl get applications -n shop
+NAME   SYNC STATUS   HEALTH STATUS
+cart   Unknown       Degraded
+web    OutOfSync     Healthy
+$ kubectl get widgets.example.com,gadgets.example.com -n shop
+NAME                      SYNCED   READY   AGE
+widget.example.com/blue   False    True    4d
+",
+    );
+    let mut titles: Vec<_> = scan.findings.iter().map(|it| &it.title).collect();
+    titles.sort();
+    assert_eq!(
+        titles,
+        [
+            "Application cart has failed: health.status=Degraded",
+            "ClusterOperator console has failed: Degraded=True",
+            "Kustomization apps has failed: Ready=False",
+            "widget blue has failed: Synced=False",
+        ]
+    );
+    assert!(scan.cites("Ready=False: the mould cracked") && scan.cites("True: the route is shut"));
+}

@@ -96,13 +96,10 @@ impl Graph<'_> {
         };
         // Nothing in a message or a pod is why someone paused it, or why its controller is silent.
         let can_follow = ![PAUSED, STALE].contains(&&*state.id);
-        let mut below: Vec<_> = below
+        let below: Vec<_> = below
             .into_iter()
             .filter(|&other| can_follow && findings[other].severity >= state.severity)
             .collect();
-        if below.iter().any(|&other| findings[other].explained_by.is_empty()) {
-            below.retain(|&other| findings[other].explained_by.is_empty());
-        }
         let tells_more = |other: &usize| {
             let other = &findings[*other];
             let is_vague = scene.catalogue.get(&other.id).is_none_or(|it| it.generic);
@@ -116,10 +113,13 @@ impl Graph<'_> {
         };
         let (causes, echoes): (Vec<_>, Vec<_>) = own.into_iter().partition(tells_more);
 
-        let (causes, reason) = match causes.is_empty() {
+        let (mut causes, reason) = match causes.is_empty() {
             true => (below, format!("it is about something that {name} depends on")),
             false => (causes, format!("it is what the controller of {name} reports")),
         };
+        if causes.iter().any(|&cause| findings[cause].explained_by.is_empty()) {
+            causes.retain(|&cause| findings[cause].explained_by.is_empty());
+        }
         for cause in causes.into_iter().take(MOST_CAUSES) {
             self.link(at, cause, &reason);
         }

@@ -108,7 +108,10 @@ pub(super) fn signals(resource: Resource, is_busy: bool) -> Vec<HealthSignal> {
         };
         let generation = condition.generation().or(resource.generation());
         let is_outdated = matches!(health, Degraded | Failed) && resource.is_outdated(generation);
-        (health != Unknown).then(|| HealthSignal {
+        // An outdated failure is worth quoting while the whole status is stale. Otherwise it is left
+        // over, as from a parent that a route no longer has.
+        let is_left_over = is_outdated && !resource.is_outdated(resource.generation());
+        (health != Unknown && !is_left_over).then(|| HealthSignal {
             reason: condition.reason.clone(),
             message: condition.message.clone(),
             since: condition.last_transition_time,

@@ -1,6 +1,9 @@
 //! Descriptions of kinds that depart from the conventions. `docs/kinds.md` gives the format.
 
-use std::sync::{LazyLock, OnceLock};
+use std::{
+    collections::BTreeMap,
+    sync::{LazyLock, OnceLock},
+};
 
 use include_dir::{Dir, include_dir};
 use jiff::SignedDuration;
@@ -30,7 +33,10 @@ pub struct KindFile {
     /// For whoever maintains the file.
     #[serde(rename = "source")]
     _source: Option<String>,
-    #[serde(rename = "kind")]
+    /// The kinds that pasted commands may name without their group, each with its short names.
+    #[serde(default)]
+    short_names: BTreeMap<Kind, Vec<String>>,
+    #[serde(default, rename = "kind")]
     pub descriptions: Vec<KindDescription>,
 }
 
@@ -226,6 +232,13 @@ impl KindDescription {
         !self.ignore.contains(&convention)
     }
 
+    pub(in crate::model) fn labels(&self) -> impl Iterator<Item = &str> {
+        self.rules.iter().filter_map(|rule| match &rule.subject {
+            RuleSubject::Label(key) => Some(key.as_str()),
+            _ => None,
+        })
+    }
+
     /// The fields that must be kept for it.
     pub(in crate::model) fn fields(&self) -> impl Iterator<Item = &FieldPath> {
         let of_rules = self.rules.iter().flat_map(|rule| {
@@ -259,6 +272,29 @@ impl Kind {
         };
         let described = (!self.is_built_in()).then(|| kind_files().into_iter().find_map(closest));
         described.flatten().unwrap_or(&CONVENTIONAL)
+    }
+
+    /// As `parse`, and any kind that a description names: `ks`, `backups.velero.io`.
+    pub fn parse_described(word: &str) -> Option<Kind> {
+        let (name, group) = word.split_once('.').unwrap_or((word, ""));
+        let is_it = |kind: Kind, short_names: &[String]| {
+            let names = [kind.name(), kind.plural()].into_iter();
+            let mut names = names.chain(short_names.iter().map(String::as_str));
+            kind.group().starts_with(group) && names.any(|it| it.eq_ignore_ascii_case(name))
+        };
+        let in_file = |file: &KindFile| {
+            let mut known = file.short_names.iter().filter(|(kind, short)| is_it(**kind, short));
+            let mut named = file.descriptions.iter().flat_map(|it| &it.names);
+            known.next().map(|(kind, _)| *kind).or_else(|| {
+                named.find_map(|pattern| match pattern {
+                    KindPattern::Exact(kind) if !group.is_empty() && is_it(*kind, &[]) => {
+                        Some(*kind)
+                    }
+                    _ => None,
+                })
+            })
+        };
+        Kind::parse(word).or_else(|| kind_files().into_iter().flatten().find_map(in_file))
     }
 
     /// False for a bulky kind that says nothing about health, such as a scanner's reports.

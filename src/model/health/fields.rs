@@ -48,7 +48,7 @@ fn completed(resource: Resource, mut signal: HealthSignal) -> HealthSignal {
     if signal.message.is_empty() {
         signal.message = match paths.is_empty() {
             true => joined([&*body.status.message, &*body.status.error].into_iter()),
-            false => joined(paths.iter().flat_map(|path| body.field(path))),
+            false => joined(paths.iter().flat_map(|path| body.field(path.as_str()))),
         };
     }
     let transitions = body.status.conditions.iter().filter_map(|it| it.last_transition_time);
@@ -62,28 +62,26 @@ fn completed(resource: Resource, mut signal: HealthSignal) -> HealthSignal {
 
 fn by_rule(resource: Resource, rule: &HealthRule) -> Vec<HealthSignal> {
     let body = resource.body;
-    let (name, values): (&str, Vec<&str>) = match &rule.subject {
+    let name = match &rule.subject {
         RuleSubject::Condition(_) => return Vec::new(),
-        RuleSubject::Field(path) => (path.as_str(), body.field(path).collect()),
-        RuleSubject::Label(key) => {
-            (key, resource.meta.labels.get(key).map(String::as_str).into_iter().collect())
-        }
+        RuleSubject::Field(path) => path.as_str(),
+        RuleSubject::Label(key) => key,
     };
     let signal = |value: &str| {
         // A rule for any value is about a field that holds an error's text.
         let is_message = rule.values.is_empty() && value.contains(' ');
-        let messages = rule.messages.iter().flat_map(|path| body.field(path));
+        let messages = rule.messages.iter().flat_map(|path| body.field(path.as_str()));
         HealthSignal {
             message: joined(is_message.then_some(value).into_iter().chain(messages)),
             since: rule
                 .since
                 .iter()
-                .flat_map(|path| body.field(path))
+                .flat_map(|path| body.field(path.as_str()))
                 .find_map(|it| it.parse().ok()),
             ..HealthSignal::new(rule.means, name, if is_message { "set" } else { value })
         }
     };
-    values.into_iter().filter(|value| rule.matches_value(value)).map(signal).collect()
+    body.field(name).filter(|value| rule.matches_value(value)).map(signal).collect()
 }
 
 fn of_phase(resource: Resource, phase: &str) -> ResourceHealth {
@@ -102,11 +100,15 @@ fn of_phase(resource: Resource, phase: &str) -> ResourceHealth {
 
 /// These are often left as they were, so they count only where nothing else speaks.
 pub(super) fn by_last_resort(resource: Resource) -> Option<HealthSignal> {
-    let (Other { spec, status, .. }, description) = (resource.body, resource.description);
+    let (Other { spec, status, kept, .. }, description) = (resource.body, resource.description);
     let of = |is_good| if is_good { Healthy } else { Progressing };
     let by_flags = || match status.ready {
         Some(true) => Some(HealthSignal::new(Healthy, "status.ready", true)),
         _ if !status.error.is_empty() => Some(HealthSignal::new(Failed, "status.error", "set")),
+        // It may be about a part of no importance.
+        _ if let Some(state) = &kept.failure => {
+            Some(HealthSignal::new(Degraded, &state.path, &state.text))
+        }
         ready => ready.map(|ready| HealthSignal::new(Progressing, "status.ready", ready)),
     };
     let by_count = || {

@@ -13,6 +13,7 @@ pub use description::*;
 pub use field_path::FieldPath;
 use jiff::SignedDuration;
 use serde::Deserialize;
+pub(super) use words::{is_about_the_past, is_failed_state};
 
 use super::{Body, Kind, Meta, Object, Other, Time, one_line};
 

@@ -65,6 +65,13 @@ fn fields_are_read_by_the_conventions() {
     for (json, expected) in [
         (json!({ "status": { "phase": "Running" } }), Healthy),
         (json!({ "status": { "phase": "Blue" } }), Unknown),
+        (json!({ "status": { "job": { "runState": "FAILED", "message": "no input" } } }), Degraded),
+        (json!({ "status": { "lastRun": { "state": "Failed" }, "mode": "FailFast" } }), Unknown),
+        (json!({ "status": { "syncStatus": "Failed", "conditions": ready } }), Healthy),
+        (
+            json!({ "status": { "ancestors": [{ "conditions": conditions("Accepted=False") }, { "conditions": conditions("Accepted=True") }] } }),
+            Failed,
+        ),
         (json!({ "status": { "state": "CREATE_FAILED" } }), Failed),
         (
             json!({ "status": { "phase": "Pending", "conditions": conditions("Ready=False") } }),
@@ -112,6 +119,27 @@ fn a_failure_counts_only_if_it_is_about_the_present_spec() {
     assert_eq!(health(json!(4), json!(null), after), Failed);
     assert_eq!(health(json!(-1), json!(null), before), Failed);
     assert_eq!(health(json!("6f9c7d"), json!(null), before), Failed);
+}
+
+#[test]
+fn a_failure_of_an_earlier_generation_is_left_over_once_another_condition_is_current() {
+    let object = widget(json!({ "metadata": { "generation": 5 }, "status": { "conditions": [
+        { "type": "Accepted", "status": "False", "observedGeneration": 4 },
+        { "type": "Ready", "status": "True", "observedGeneration": 5 },
+    ] } }));
+    assert_eq!(object.resource_health(), Healthy);
+}
+
+#[test]
+fn a_label_that_a_rule_reads_is_kept_when_the_labels_are_dropped() {
+    let kind = Kind::new("serving.knative.dev", "Revision").unwrap();
+    let json = json!({
+        "metadata": { "labels": { "serving.knative.dev/routingState": "reserve" } },
+        "status": { "conditions": conditions("Ready=False") },
+    });
+    let mut object = Object::from_json(kind, &json).unwrap();
+    object.meta.labels = Default::default();
+    assert_eq!(Object::from_json(kind, &object.to_json()).unwrap().resource_health(), Inactive);
 }
 
 #[test]

@@ -1,6 +1,8 @@
 //! What the words in a condition's type, a reason or a phase say. Only whole words count, so
 //! `Failover` is no failure.
 
+use std::{collections::HashMap, sync::LazyLock};
+
 /// In rising order of weight: a phrase has the tone of its weightiest word.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Tone {
@@ -83,7 +85,6 @@ pub(super) fn is_one_of(word: &str, list: &[&str]) -> bool {
 }
 
 fn tone_of_word(word: &str) -> Option<Tone> {
-    use std::{collections::HashMap, sync::LazyLock};
     static BY_WORD: LazyLock<HashMap<&str, Tone>> = LazyLock::new(|| {
         let each = |&(tone, list): &(Tone, &'static str)| list.split(' ').map(move |it| (it, tone));
         TONES.iter().flat_map(each).collect()
@@ -114,6 +115,18 @@ fn tones(text: &str) -> impl Iterator<Item = Tone> {
 /// Of a reason or a phase.
 pub(super) fn tone(text: &str) -> Option<Tone> {
     tones(text).max()
+}
+
+/// Whether a field is named like a state, and holds a word for a failure.
+pub(in crate::model) fn is_failed_state(key: &str, value: &str) -> bool {
+    const LONGEST_STATE: usize = 64;
+    words(key).last().is_some_and(|it| is_one_of(it, &["health", "phase", "state", "status"]))
+        && value.len() <= LONGEST_STATE
+        && tone(value) == Some(Tone::Bad)
+}
+
+pub(in crate::model) fn is_about_the_past(key: &str) -> bool {
+    words(key).any(|word| is_one_of(word, &["history", "last", "previous"]))
 }
 
 /// A condition's type without its domain, as in `example.com/Ready`.

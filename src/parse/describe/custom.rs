@@ -1,10 +1,10 @@
 //! The description of a custom resource. kubectl has no layout for one, so it prints the whole
 //! object with its keys spaced out, and only indentation shows what belongs to what.
 
-use serde_json::{Map, Value as Json};
+use serde_json::{Map, Value as Json, json};
 
 use super::fields::Field;
-use crate::model::{Body, Detail, Kind, Meta, Object};
+use crate::model::{Detail, Kind, Meta, Object};
 
 const SECTIONS: &[&str] = &["Metadata", "Spec", "Status"];
 const DEEPEST: usize = 8;
@@ -18,15 +18,14 @@ struct Entry<'a> {
 
 /// `None` if the status is missing, or has lost its indentation. `head` is from the first lines.
 pub fn object(kind: Kind, head: &Meta, lines: &[&str]) -> Option<Object> {
-    let json = Json::Object(maps(&entries(lines), 0).pop()?);
+    let mut json = Json::Object(maps(&entries(lines), 0).pop()?);
     json["status"].as_object()?;
-    let Object { mut meta, body: Body::Other(body), .. } = Object::from_json(kind, &json).ok()?
-    else {
-        return None;
-    };
-    (meta.name, meta.namespace) = (head.name.clone(), head.namespace.clone());
-    (meta.labels, meta.annotations) = (head.labels.clone(), head.annotations.clone());
-    Some(Object::new(kind, meta, Body::Other(body), Detail::Described))
+    let mut metadata = json["metadata"].as_object().cloned().unwrap_or_default();
+    let Meta { name, namespace, labels, annotations, .. } = head;
+    let stated = json!({ "name": name, "namespace": namespace, "labels": labels, "annotations": annotations });
+    metadata.extend(stated.as_object()?.clone());
+    json["metadata"] = metadata.into();
+    Some(Object { detail: Detail::Described, ..Object::from_json(kind, &json).ok()? })
 }
 
 /// The sections, and what is under them.

@@ -1,5 +1,6 @@
 //! The tables that `kubectl get` prints, with their columns aligned or not.
 
+mod custom;
 mod event;
 mod object;
 mod row;
@@ -25,6 +26,8 @@ const TWO_WORD_TITLES: &[&str] = &[
     "MAX UNAVAILABLE",
     "ALLOWED DISRUPTIONS",
     "CREATED AT",
+    "SYNC STATUS",
+    "HEALTH STATUS",
 ];
 
 /// The titles that tell a kind's table from the others. The first that fits counts.
@@ -87,6 +90,10 @@ impl Header {
     /// Settles the kind, given what was asked for. `None` unless the table lists objects.
     pub fn of_kind(self, asked: Option<Kind>) -> Option<Self> {
         let has = |title: &&str| self.titles.iter().any(|(known, _)| known == title);
+        // A custom resource's columns may be any, even those of a built-in kind.
+        if asked.is_some_and(|kind| !kind.is_built_in()) {
+            return has(&"NAME").then_some(Self { kind: asked, ..self });
+        }
         let told =
             TELLING_TITLES.iter().find(|(_, titles)| titles.iter().all(has)).map(|(kind, _)| *kind);
         let kind = match (told, asked) {
@@ -100,6 +107,11 @@ impl Header {
         .then_some(Self { kind, ..self })
     }
 
+    /// For a kind that klaxon doesn't know. Only rows that state their kind are read.
+    pub fn of_stated_kinds(self) -> Self {
+        Self { kind: None, ..self }
+    }
+
     pub fn kind(&self) -> Option<Kind> {
         self.kind
     }
@@ -108,12 +120,15 @@ impl Header {
         let read = |row: Row| {
             let name = row.cell("NAME")?;
             let (kind, name) = match name.split_once('/') {
-                Some((kind, name)) => (Kind::parse(kind)?, name),
+                Some((kind, name)) => {
+                    (Kind::parse_described(kind).or_else(|| Kind::parse_any(kind))?, name)
+                }
                 None => (self.kind?, name),
             };
             let namespace = row.cell("NAMESPACE").unwrap_or(namespace);
             let is_dated = match row.cell("AGE") {
                 Some(age) => is_age(age),
+                None if !kind.is_built_in() => true,
                 None => kind == Kind::Pod || clock.read(row.get("CREATED AT")).is_some(),
             };
             let is_rbac_name = kind.group().starts_with("rbac") && !name.contains(' ');

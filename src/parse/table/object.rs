@@ -1,6 +1,6 @@
 //! What each kind's row says of its object.
 
-use super::row::Row;
+use super::{custom, row::Row};
 use crate::{
     model::*,
     parse::{printed, time::Clock},
@@ -44,6 +44,7 @@ pub fn from_row(
         Kind::Lease => Body::Lease(Lease::default()),
         Kind::HorizontalPodAutoscaler => Body::Autoscaler(autoscaler(row).into()),
         Kind::Event => return None,
+        kind if !kind.is_built_in() => return custom::object(kind, &meta, row),
         kind if kind.is_workload() => Body::Workload(workload(kind, row)?.into()),
         _ => Body::Other(other(kind, row)),
     };

@@ -189,7 +189,7 @@ impl Command {
         let asked =
             self.arguments.get(1).filter(|_| matches!(self.verb(), Some("get" | "describe")));
         let words = asked.into_iter().flat_map(|asked| asked.split(','));
-        words.filter_map(|word| Kind::parse(word.split('/').next()?)).collect()
+        words.filter_map(|word| Kind::parse_described(word.split('/').next()?)).collect()
     }
 
     /// It is a `get` or a `describe` of a kind that klaxon doesn't know, whose table may look like another's.

@@ -205,7 +205,8 @@ impl Output {
         let is_known = !self.command.asks_for_unknown_kind() && self.command.verb() != Some("top");
         let kind = || self.kind(context.sink);
         if let Some(header) = Header::parse(text) {
-            let header = header.of_kind(kind()).filter(|_| is_known);
+            let header =
+                if is_known { header.of_kind(kind()) } else { Some(header.of_stated_kinds()) };
             self.tabled.extend(header.as_ref().and_then(Header::kind));
             (self.header, self.is_interrupted, self.is_open) = (header, false, true);
             return;
