@@ -116,7 +116,7 @@ def save_namespace(dice: random.Random, folder: Path, pods: list[Json]) -> None:
         for log in ("app/app", "proxy/proxy"):
             for run in ("current", "previous"):
                 # Most are empty or short, and a few hold most of the bytes.
-                size = min(int(dice.lognormvariate(9.6, 2.1)), 3_500_000) * (dice.random() < 0.45)
+                size = min(int(dice.lognormvariate(9.9, 2.1)), 3_500_000) * (dice.random() < 0.45)
                 text = must_gather_logs.container_log(dice, size, folder.name, name)
                 save(folder / f"pods/{name}/{log}/logs/{run}.log", text)
 
