@@ -127,7 +127,7 @@ proptest! {
     #[test]
     fn a_mangled_sample_is_read_or_refused_and_its_blocks_are_sound(which: Index, start: Index, edits in prop::collection::vec((any::<Index>(), any::<u8>()), 0..12)) {
         let events = [super::windows::exports(), vec![super::evtx::file()]].concat();
-        let samples = [sample!("session.txt"), sample!("lab-get.txt"), sample!("lab-describe.txt"), sample!("lab-events.txt"), sample!("lab-dump-json.txt"), sample!("lab-dump-yaml.txt")];
+        let samples = [sample!("session.txt"), sample!("lab-get.txt"), sample!("lab-describe.txt"), sample!("lab-events.txt"), sample!("lab-dump-json.txt"), sample!("lab-dump-yaml.txt"), sample!("lab-k9s.txt"), sample!("minikube.txt")];
         let samples: Vec<&[u8]> = samples.iter().map(|text| text.as_bytes()).chain(events.iter().map(Vec::as_slice)).collect();
         let mut bytes = which.get(&samples).to_vec();
         bytes.truncate(start.index(bytes.len().min(20_000)) + 1);

@@ -2,53 +2,7 @@
 
 use super::*;
 
-const MINIKUBE: &str = "\
-==> Audit <==
-| start | --driver=none | connection refused |
-
-==> Last Start <==
-W0109 09:00:01.000000    7155 start.go:1] podman: executable file not found in $PATH
-sudo kubectl get nodes
-
-==> containerd <==
-Jan 09 09:00:02 barn containerd[6]: started
-
-==> container status <==
-CONTAINER       IMAGE           CREATED              STATE     NAME      ATTEMPT   POD ID          POD
-aaaaaaaaaaaa1   0123456789abc   About a minute ago   Running   coredns   2         0123456789abc   coredns-5d78c9869d-x7k2p
-bbbbbbbbbbbb1   0123456789abc   5 minutes ago        Exited    coredns   1         0123456789abc   coredns-5d78c9869d-x7k2p
-cccccccccccc1   0123456789abc   5 minutes ago        Exited    mill      3         0123456789abc   press-0
-dddddddddddd1   0123456789abc   2 hours ago          Exited    sweep     0         0123456789abc   sweep-w9x97
-
-==> coredns [aaaaaaaaaaaa] <==
-second run
-
-==> coredns [bbbbbbbbbbbb] <==
-kubectl get pods
-first run
-
-==> describe nodes <==
-Name:               barn
-Labels:             kubernetes.io/os=linux
-Taints:             <none>
-Unschedulable:      true
-Non-terminated Pods:          (3 in total)
-  Namespace     Name                       CPU Requests  Age
-  ---------     ----                       ------------  ---
-  kube-system   coredns-5d78c9869d-x7k2p   100m (0%)     24m
-  orchard       press-0                    0 (0%)        9m
-  orchard       cellar-0                   0 (0%)        1m
-Allocated resources:
-  cpu           100m (6%)   0 (0%)
-Events:
-  Normal  Starting  24m   kubelet  Starting kubelet.
-
-==> dmesg <==
-[  +0.000007] out of memory
-
-==> kubelet <==
-Jan 09 09:00:03 barn kubelet[9]: I0109 09:00:03.000000 9 server.go:1] \"Kubelet version\" kubeletVersion=\"v1.31.0\"
-";
+const MINIKUBE: &str = sample!("minikube.txt");
 
 fn streams(found: &Found) -> Vec<String> {
     let lines =
@@ -189,6 +143,36 @@ fn other_k9s_views_give_their_objects_and_events() {
     let event = &found.events[0];
     assert_eq!((event.text(), event.count), ("Warning Failed: out of apples".into(), 7));
     assert_eq!(event.about, Some(ObjectRef::pod("orchard", "press-0")));
+}
+
+#[test]
+fn screens_of_the_real_k9s_are_read() {
+    let found = found(sample!("lab-k9s.txt"));
+    let count = |kind| found.objects.values().filter(|it| it.id.kind == kind).count();
+    let kinds = [
+        Kind::Pod,
+        Kind::Service,
+        Kind::Endpoints,
+        Kind::Deployment,
+        Kind::ReplicaSet,
+        Kind::Node,
+        Kind::Namespace,
+    ];
+    assert_eq!((kinds.map(count), &found.skipped), ([11, 2, 2, 1, 1, 1, 5], &vec![]));
+    assert_eq!(found.row("pod/shop/crashes"), "0/1 CrashLoopBackOff 2");
+    assert!(found.events.iter().any(|it| it.warning && it.about_text == "pod/too-big"));
+    let log = found.texts_of("pod/kube-system/coredns-6d85c4f97b-cmtrt/coredns");
+    let wrapped = "Running configuration MD5 = 06d4f2e0d467cbbbba4288250ea8231a";
+    assert_eq!(log.iter().filter(|line| line.ends_with(wrapped)).count(), 2);
+    assert!(!found.texts().concat().contains("stream closed"));
+}
+
+#[test]
+fn events_whose_messages_are_off_the_screen_are_listed() {
+    let lines = ["LAST SEEN↓  TYPE     REASON  OBJECT", "5s          Warning  Failed  pod/press-0"];
+    let found = found(screen("events(orchard)[1]", 50, &lines));
+    assert_eq!(found.events.len(), 1);
+    assert_eq!(found.skipped, ["the k9s screen cuts off the messages of its events"]);
 }
 
 #[test]

@@ -166,7 +166,7 @@ fn split(line: &str, titles: &[(String, usize)], is_aligned: bool, width: Option
     Cells(cells)
 }
 
-/// The same lines as `kubectl get` would print them, with a header that has the first row's number.
+/// The same lines as `kubectl get` would print them. A header has the number of the row under it.
 pub fn as_kubectl(
     mut lines: Vec<Record>,
     width: Option<usize>,
@@ -183,6 +183,10 @@ pub fn as_kubectl(
         return header.into_iter().chain(lines).collect();
     }
     let is_events = has("REASON") && has("OBJECT");
+    if is_events && !has("MESSAGE") {
+        let reason = "the k9s screen cuts off the messages of its events";
+        sink.skipped(SkipCause::NotCollected, reason.into());
+    }
     let (mut printed, mut last_header, mut unread) = (Vec::new(), String::new(), Vec::new());
     for line in lines {
         let cells = match header {
