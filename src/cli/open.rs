@@ -26,7 +26,15 @@ pub fn cluster(options: source::cluster::Options) -> Result<Source, Problem> {
 }
 
 pub fn paths(global: &Global, paths: &[PathBuf], follow: bool) -> Result<Source, Problem> {
-    let mut source = source::bundle::open(paths, global.bundle.options(follow))?;
+    paths_with(global, paths, global.bundle.options(follow))
+}
+
+pub fn paths_with(
+    global: &Global,
+    paths: &[PathBuf],
+    options: source::bundle::Options,
+) -> Result<Source, Problem> {
+    let mut source = source::bundle::open(paths, options)?;
     source.info.namespace = global.cluster.options().namespace;
     Ok(source)
 }

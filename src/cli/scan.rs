@@ -55,7 +55,7 @@ pub async fn run(args: Args, global: &Global) -> Outcome {
         open::cluster(cluster::Options { once: true, patience, ..global.cluster.options() })?
     } else {
         let options = bundle::Options { drops_originals: true, ..global.bundle.options(false) };
-        bundle::open(&args.paths, options)?
+        open::paths_with(global, &args.paths, options)?
     };
     open::mention_half_done(&source).await;
     let session = open::session(source, Options { headless: true })?;
