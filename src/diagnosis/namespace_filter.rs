@@ -84,6 +84,19 @@ impl<'a> NamespaceFilter<'a> {
         is_cluster_down
             || finding.objects.is_empty()
             || finding.objects.iter().any(|id| self.is_near(id))
+            || self.is_managed_by(finding)
+    }
+
+    /// Flux and Argo CD apply objects from a namespace of their own. They mark what they applied,
+    /// and name what they could not apply as `Kind/namespace/name`.
+    fn is_managed_by(&self, finding: &Finding) -> bool {
+        let manager = finding.subject.object.as_ref().filter(|id| !id.kind.is_built_in());
+        let Some(manager) = manager else { return false };
+        let (marks, place) = (&manager.kind.description().manages, format!("/{}/", self.name));
+        let mut objects = self.scene.state.objects().filter(|it| it.id.namespace == self.name);
+        !marks.is_empty()
+            && (finding.evidence.iter().any(|line| line.text.contains(&place))
+                || objects.any(|it| marks.iter().any(|mark| is_marked(it, mark, manager))))
     }
 
     /// Whether the object is in the namespace, or is one that the namespace depends on.
@@ -144,6 +157,12 @@ impl<'a> NamespaceFilter<'a> {
     fn serves(&self, service: &Option<ServiceReference>) -> bool {
         service.as_ref().is_some_and(|it| it.namespace == self.name)
     }
+}
+
+fn is_marked(object: &Object, mark: &ManagedMark, manager: &ObjectRef) -> bool {
+    let read = |key: &str| object.meta.labels.get(key).or(object.meta.annotations.get(key));
+    read(&mark.name).and_then(|value| value.split(':').next()) == Some(&manager.name)
+        && mark.namespace.as_ref().is_none_or(|key| read(key) == Some(&manager.namespace))
 }
 
 fn owns_something_in(state: &State, id: &ObjectRef, namespace: &str) -> bool {

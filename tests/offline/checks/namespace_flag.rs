@@ -144,3 +144,35 @@ metadata: {{name: settings, namespace: idle, uid: d4}}
         assert_eq!(scan.cites("it is sealed"), is_shown, "{namespace}: {scan:#?}");
     }
 }
+
+#[test]
+fn a_resource_that_applies_objects_is_shown_where_they_go() {
+    let home = Home::new();
+    let manifests = "\
+apiVersion: kustomize.toolkit.fluxcd.io/v1
+kind: Kustomization
+metadata: {name: apps, namespace: flux-system, uid: a1}
+status: {conditions: [{type: Ready, status: 'False', reason: ReconciliationFailed, message: 'Service/shop/web was refused'}]}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: a, namespace: shop, uid: b2}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: b, namespace: idle, uid: c3}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: c
+  namespace: mail
+  uid: d4
+  labels: {kustomize.toolkit.fluxcd.io/name: apps, kustomize.toolkit.fluxcd.io/namespace: flux-system}
+";
+    home.write("cluster.txt", manifests);
+    for (namespace, is_shown) in [("shop", true), ("mail", true), ("idle", false)] {
+        let scan = Scan::of(&home, &["cluster.txt", "-n", namespace]);
+        assert_eq!(scan.cites("was refused"), is_shown, "{namespace}: {scan:#?}");
+    }
+}
