@@ -7,7 +7,7 @@ use crate::model::*;
 
 /// The controller acts within seconds, but its clock is not klaxon's.
 const LIVE_SLACK: SignedDuration = SignedDuration::from_secs(30);
-/// A collector may save the CronJob long before the bundle's last log line.
+/// A collector may save the CronJob long before the bundle's last object.
 const BUNDLE_SLACK: SignedDuration = SignedDuration::from_mins(30);
 /// A run that lasts so many times as long as any earlier one has hung.
 const HUNG_FACTOR: i64 = 3;
@@ -27,8 +27,14 @@ struct CronJob<'a> {
 }
 
 pub(super) fn check(survey: &Survey, inspection: &mut Inspection) {
-    let slack = if inspection.is_live { LIVE_SLACK } else { BUNDLE_SLACK };
-    let Ok(end) = survey.now.checked_sub(slack) else { return };
+    if survey.state.of_kind(Kind::CronJob).next().is_none() {
+        return;
+    }
+    let end = match inspection.is_live {
+        true => survey.now.checked_sub(LIVE_SLACK),
+        false => saved_at(survey).checked_sub(BUNDLE_SLACK),
+    };
+    let Ok(end) = end else { return };
     for object in survey.state.of_kind(Kind::CronJob) {
         let workload = object.workload().filter(|_| object.meta.deletion_timestamp.is_none());
         let Some(Workload { spec, status }) = workload else { continue };
@@ -45,6 +51,13 @@ pub(super) fn check(survey: &Survey, inspection: &mut Inspection) {
         };
         flaw.into_iter().for_each(|flaw| inspection.report(flaw));
     }
+}
+
+/// When the objects were saved. A log may have been saved much later, or be in local time.
+fn saved_at(survey: &Survey) -> Time {
+    let changes = survey.state.objects().map(|object| object.last_change());
+    let latest = changes.chain(survey.state.events().map(|event| event.last)).max().flatten();
+    latest.map_or(survey.now, |latest| latest.min(survey.now))
 }
 
 impl CronJob<'_> {
