@@ -87,6 +87,10 @@ const NAMES: &[(Field, &str, &str)] = &[
     (Field::Other, "receiveTimestamp ingestionTime", "id service status labelTypes"),
 ];
 
+/// A field that is not in the table holds an error if its name has one of these in it.
+const ERROR_WORDS: &[&str] =
+    &["err", "exc", "stack", "trace", "cause", "throw", "reason", "detail"];
+
 /// No name in the table has more parts.
 const DEEPEST: usize = 5;
 
@@ -129,6 +133,15 @@ impl Name {
     }
 }
 
+const ERROR: Name = Name { field: Field::Error, is_plain: true, rank: usize::MAX };
+
+/// Each logging library has its own name for the error beside a message. Ids and counts have no space.
+fn is_error(key: &str, value: &Value) -> bool {
+    value.as_str().is_some_and(|text| text.contains(' '))
+        && ERROR_WORDS.iter().any(|word| key.contains(word))
+        && !key.starts_with("kubernetes")
+}
+
 /// The known fields of one object, best first.
 pub struct Fields<'a>(Vec<(Name, &'a Value)>);
 
@@ -149,7 +162,8 @@ impl<'a> Fields<'a> {
                 Some([only]) => only,
                 _ => value,
             };
-            self.0.extend(BY_KEY.get(key).map(|name| (*name, value)));
+            let name = BY_KEY.get(key).copied().or_else(|| is_error(key, value).then_some(ERROR));
+            self.0.extend(name.map(|name| (name, value)));
             if let Some(inner) = value.as_object().filter(|_| depth < DEEPEST) {
                 self.collect(inner, key, depth + 1);
             }

@@ -16,6 +16,7 @@ mod time;
 use output::{Output, Records};
 
 use super::{buffer::Buffer, encoding, sink::Sink};
+use crate::model::SkipCause;
 
 /// A title, a prompt, a code fence or Excel's `sep=` may come before an export. CRLF counts twice.
 const MOST_LINES_ABOVE: usize = 12;
@@ -28,6 +29,10 @@ enum Format {
 
 /// Reads the export that comes next. If there is none, nothing is taken.
 pub fn read(buffer: &mut Buffer, sink: &mut Sink) -> bool {
+    if is_gcloud_yaml(buffer.ahead()) {
+        let reason = "its records are in YAML, so their pods and times were not read; export them with `--format json`";
+        sink.skipped(SkipCause::ReadAsText, reason.into());
+    }
     let Some((start, format)) = find(buffer.ahead()) else { return false };
     let (above, mut output) = (buffer.take(start), Output::new(sink));
     for (line, number) in encoding::to_text(&above.bytes).lines().zip(above.first_number..) {
@@ -42,6 +47,12 @@ pub fn read(buffer: &mut Buffer, sink: &mut Sink) -> bool {
     }
     output.finish();
     true
+}
+
+/// What `gcloud logging read` prints by default.
+fn is_gcloud_yaml(head: &[u8]) -> bool {
+    let has = |key: &str| memchr::memmem::find(head, key.as_bytes()).is_some();
+    head.starts_with(b"---") && has("\nlogName: ") && has("\nreceiveTimestamp: ")
 }
 
 /// Where the export begins, and its format.

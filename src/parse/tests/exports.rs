@@ -321,9 +321,17 @@ fn a_structured_line_stays_whole_and_belongs_to_its_writer() {
     for (record, text) in [(merged, &own), (google, &own), (printed, &SAMPLES[1].fluent())] {
         assert_eq!(found(record.to_string()).texts_of(MILL), [text.to_string()]);
     }
-    let mut parsed = SAMPLES[2].filebeat();
-    parsed["error"] = json!({ "message": "no room" });
-    assert_eq!(found(parsed.to_string()).texts_of(MILL), ["start: no room"]);
+    for (key, error) in [
+        ("error", json!({ "message": "no room" })),
+        ("err", json!({ "message": "no room", "code": "E28" })),
+        ("exc_info", json!("no room")),
+        ("stack", json!("no room")),
+        ("cause", json!("no room")),
+    ] {
+        let mut parsed = SAMPLES[2].filebeat();
+        (parsed[key], parsed["trace_id"]) = (error, json!("4bf92f35"));
+        assert_eq!(found(parsed.to_string()).texts_of(MILL), ["start: no room"], "{key}");
+    }
 }
 
 #[test]
