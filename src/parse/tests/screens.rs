@@ -69,6 +69,15 @@ fn minikube_logs_name_their_pods_as_well_as_they_can() {
 }
 
 #[test]
+fn minikubes_lines_get_the_year_of_its_last_start() {
+    let found = found(
+        "==> Last Start <==\nLog file created at: 2019/03/04 10:00:00\n==> kube-proxy <==\nE0304 10:02:30.000000 1 main.go:9] locked\n",
+    );
+    let times: Vec<_> = found.lines().iter().filter_map(|line| line.time).collect();
+    assert_eq!(times, ["2019-03-04T10:02:30Z".parse::<Time>().unwrap()]);
+}
+
+#[test]
 fn the_last_words_of_a_failed_start_are_kept() {
     let found = found(
         "==> Last Start <==\nprobing\nW0109 09:00:01.000000 7 out.go:1] X Exiting due to GUEST_START: no room\nstderr: full\n",

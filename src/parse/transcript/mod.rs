@@ -152,6 +152,7 @@ impl Transcript {
         let stamps = records.iter().filter_map(|record| {
             Parts::of(&record.text).stamp.or_else(|| stated_time(&record.text))
         });
+        let stamps = stamps.chain(self.minikube.started.take());
         let dated = stamps.filter(|it| it.year.is_some()).filter_map(|it| clock.resolve(it));
         if let Some(dated) = latest_past(dated.map(|moment| moment.time)) {
             clock.take_year_from(dated);

@@ -14,7 +14,7 @@ use crate::{
         log::record::{Record, is_fence},
         names::is_name,
         sink::Sink,
-        time::Clock,
+        time::{Clock, Stamp},
     },
 };
 
@@ -93,6 +93,8 @@ pub struct Minikube {
     section: Option<Section>,
     has_bullets: bool,
     inventory: Inventory,
+    /// When minikube last started. It may be the only date in the output that has a year.
+    pub started: Option<Stamp>,
 }
 
 impl Minikube {
@@ -122,6 +124,9 @@ impl Minikube {
             if self.section == Some(Section::LastStart) && record.text.contains(" Exiting due to ")
             {
                 self.section = Some(Section::Text);
+            }
+            if let Some(date) = record.text.strip_prefix("Log file created at: ") {
+                self.started = Stamp::leading(date).map(|(stamp, _)| stamp);
             }
             match &self.section {
                 Some(Section::Audit | Section::LastStart) => continue,
