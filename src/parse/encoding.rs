@@ -3,7 +3,7 @@
 use std::{borrow::Cow, io::Read};
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
-use encoding_rs::Encoding;
+use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 /// The detector is slow, and learns nothing more from a longer text.
@@ -12,6 +12,15 @@ const SAMPLE_BYTES: usize = 16 << 10;
 /// Gives UTF-8 from the encoding that the user or a byte order mark names.
 pub fn decoder(reader: impl Read, encoding: &'static Encoding) -> impl Read {
     DecodeReaderBytesBuilder::new().encoding(Some(encoding)).bom_override(true).build(reader)
+}
+
+/// What a byte order mark names. UTF-16 that has none begins with the zero halves of ASCII characters.
+pub fn declared(head: &[u8]) -> Option<&'static Encoding> {
+    match head {
+        [0, 1..0x80, 0, 1..0x80, 0, 1..0x80, ..] => Some(UTF_16BE),
+        [1..0x80, 0, 1..0x80, 0, 1..0x80, 0, ..] => Some(UTF_16LE),
+        _ => Encoding::for_bom(head).map(|(encoding, _)| encoding),
+    }
 }
 
 /// The encoding, such as GBK, of those lines that are not UTF-8.
@@ -25,8 +34,11 @@ pub fn detect(bytes: &[u8]) -> &'static Encoding {
 
 /// UTF-8 stays as it is, so that a stray byte changes no line but its own.
 pub fn decode_line<'a>(line: &'a [u8], encoding: &'static Encoding) -> Cow<'a, str> {
-    str::from_utf8(line)
-        .map_or_else(|_| encoding.decode_without_bom_handling(line).0, Cow::Borrowed)
+    match str::from_utf8(line.trim_ascii_end()) {
+        // No length means that the line was only cut inside its last character.
+        Err(error) if error.error_len().is_some() => encoding.decode_without_bom_handling(line).0,
+        _ => String::from_utf8_lossy(line),
+    }
 }
 
 pub fn to_text(bytes: &[u8]) -> Cow<'_, str> {

@@ -28,7 +28,7 @@ use std::{io::Read, ops::ControlFlow};
 
 use buffer::{Buffer, MAX_LINE_BYTES};
 pub use certificate::{embedded_expiry, pem_expiry};
-use encoding_rs::{Encoding, UTF_8};
+use encoding_rs::UTF_8;
 pub use input::{Error, Input, Settings};
 pub use log::JournalRecord;
 pub use pretty::{Pretty, pretty};
@@ -65,7 +65,7 @@ fn as_text<'a>(mut buffer: Buffer<'a>, input: &mut Input) -> Result<Buffer<'a>, 
     if windows::is_evtx(head) || binary_journal::is_journal(head) {
         return Ok(buffer);
     }
-    let marked = Encoding::for_bom(head).map(|(encoding, _)| encoding);
+    let marked = encoding::declared(head);
     if let Some(encoding) = input.settings.encoding.or(marked.filter(|it| *it != UTF_8)) {
         buffer = buffer.through(|reader| encoding::decoder(reader, encoding));
         input.path = None;

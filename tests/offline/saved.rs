@@ -45,6 +45,8 @@ fn every_way_of_saving_gives_the_same_findings() {
         ("BOM", format!("\u{feff}{SESSION}").into()),
         ("UTF-16LE", utf16(&format!("\u{feff}{SESSION}"), u16::to_le_bytes)),
         ("UTF-16BE", utf16(&format!("\u{feff}{SESSION}"), u16::to_be_bytes)),
+        ("UTF-16BE without a mark", utf16(SESSION, u16::to_be_bytes)),
+        ("UTF-16LE without a mark", utf16(SESSION, u16::to_le_bytes)),
         ("a stray byte", [&b"caf\xe9 \xff\n"[..], &each_line(curly)[..]].concat()),
         ("GBK", encoding_rs::GBK.encode(SESSION).0.into()),
         ("lost spacing", each_line(|line| line.split_whitespace().collect::<Vec<_>>().join(" "))),
@@ -85,11 +87,9 @@ fn a_guessed_time_is_marked_until_the_zone_is_given() {
 }
 
 #[test]
-fn utf16_without_a_byte_order_mark_must_be_named() {
+fn an_encoding_can_be_named() {
     let home = Home::new();
     home.write("pasted.txt", utf16(SESSION, u16::to_be_bytes));
-    let ran = home.run(&["scan", "pasted.txt"]);
-    assert!(ran.code == Some(2) && ran.stderr.contains("--encoding"), "{ran:?}");
     let named = Scan::of(&home, &["pasted.txt", "--encoding", "utf-16be"]);
     assert_eq!(named.findings.len(), findings(SESSION.as_bytes()).len());
 }

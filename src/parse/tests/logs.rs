@@ -161,10 +161,11 @@ fn a_legacy_encoding_far_into_a_log_is_decoded() {
 #[test]
 fn a_stray_byte_changes_no_line_but_its_own() {
     for input in [input(), of_container()] {
-        let log = ["满了\n".as_bytes(), b"cut \xe6\xbb\n", "größer\n".as_bytes()].concat();
+        let log =
+            ["满了\n".as_bytes(), b"cut \xe6\xbb\xa1\xe6\xbb\n", "größer\n".as_bytes()].concat();
         let texts = found_in(input, &log[..]).texts();
         assert!(
-            texts[0] == "满了" && texts[1].starts_with("cut ") && texts[2] == "größer",
+            texts[0] == "满了" && texts[1] == "cut 满\u{fffd}" && texts[2] == "größer",
             "{texts:?}"
         );
     }
