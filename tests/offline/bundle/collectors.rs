@@ -103,7 +103,7 @@ fn talos() {
     elsewhere["spec"]["nodeName"] = json!("worker-b");
     let yaml = |items: &[Value]| {
         let items: Vec<_> = items.iter().cloned().map(without_kind).collect();
-        serde_saphyr::to_string(&json!({ "items": items, "kind": "List", "metadata": {} })).unwrap()
+        serde_saphyr::to_string(&json!({ "items": items, "metadata": {} })).unwrap()
     };
     let files = Files::default()
         .with("kubernetesResources/nodes.yaml", yaml(&[node]))
