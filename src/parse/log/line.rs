@@ -161,6 +161,10 @@ fn inner_stamp(text: &str) -> Option<Stamp> {
         let text = text.trim_start_matches([' ', '"']);
         Stamp::iso(text).map(|(stamp, _)| stamp).or_else(|| Stamp::from_epoch(text))
     };
+    // glog says this before each line of a program that never parses its flags.
+    if let Some(line) = text.strip_prefix("ERROR: logging before flag.Parse: ") {
+        return Stamp::klog(line).map(|(stamp, _)| stamp);
+    }
     if text.starts_with('{') {
         let after = |key: &Finder| text.get(key.find(text.as_bytes())? + key.needle().len()..);
         return JSON_KEYS.iter().find_map(|key| value(after(key)?));

@@ -160,6 +160,8 @@ impl Job {
         let input = parse::Input { path: stored.map(|stored| stored.path), ..input };
         // Stays `Some(true)` if a file that should hold objects gives nothing but plain lines.
         let mut is_only_text = (!self.role.holds_objects() || self.label.is_named).then_some(false);
+        // Those of such a file give way to one entry for all of them.
+        let mut notices = Vec::new();
         let is_syslog = is_syslog(&Rotation::of(&self.label.route).base);
         let outcome = parse::read(input, reader, &mut |mut observation| {
             if let Observation::Log(block) = &mut observation
@@ -168,6 +170,11 @@ impl Job {
                 stored.offset += start;
             }
             if is_only_text != Some(false) {
+                if matches!(&observation, Observation::Skipped(it) if it.cause == SkipCause::ReadAsText)
+                {
+                    notices.push(observation);
+                    return Flow::Continue(());
+                }
                 is_only_text =
                     Some(matches!(&observation, Observation::Log(it) if is_plain_text(it)));
             }
@@ -188,6 +195,8 @@ impl Job {
         });
         if is_only_text == Some(true) {
             sink.skip_grouped(&self.label.name, SkipCause::ReadAsText, READ_AS_TEXT);
+        } else {
+            notices.into_iter().try_for_each(|notice| sink.emit(notice))?;
         }
         match outcome {
             Err(parse::Error::Io(error)) => sink.fail(&self.label.name, &error),

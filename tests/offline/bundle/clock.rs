@@ -70,7 +70,7 @@ fn without_objects_the_other_logs_give_the_year() {
 fn a_line_is_not_older_than_its_containers_run() {
     let files = Files::default()
         .with("pods.json", list("Pod", &[running_since("2019-02-10T00:00:00Z")]))
-        .with("coredns-a.log", format!("{KLOG_LOOP} {LOOP}\n"));
+        .with("coredns-a.log", format!("ERROR: logging before flag.Parse: {KLOG_LOOP} {LOOP}\n"));
     each_form("ticket", &files, |scan| {
         assert_seen_at(scan, "coredns-loop", "2019-12-31T23:50:00Z")
     });

@@ -88,6 +88,26 @@ fn troubleshoot() {
 }
 
 #[test]
+fn troubleshoot_with_yaml_that_its_redaction_broke() {
+    let pod = "- apiVersion: v1\n  kind: Pod\n  metadata:\n    name: web-a\n    labels:\n      \
+        to-***HIDDEN***: a\n      to-***HIDDEN***: b\n  status:\n    podIP: ***HIDDEN***\n";
+    each_form("bundle", &Files::default().with("saved/shop.yaml", pod), |scan| {
+        assert_eq!((&scan.0["coverage"]["pods"], scan.skipped()), (&json!(1), Vec::new()));
+    });
+}
+
+#[test]
+fn json_files_without_objects_are_listed_together() {
+    let report = "{\n  \"members\": []\n}\n";
+    let files =
+        Files::default().with("a.json", report).with("b.json", report).with("pods.json", pods());
+    each_form("ticket", &files, |scan| {
+        scan.assert_skipped("a.json and 1 more file", "read as plain lines");
+        assert_eq!(scan.skipped().len(), 1);
+    });
+}
+
+#[test]
 fn must_gather() {
     let pod = crashing_pod("kube-system", "coredns-a", "coredns");
     let (root, line) =
