@@ -1,8 +1,14 @@
 //! A signature's regex: made tolerant of quoting and case, and compiled only when a line nominates it.
 
-use std::{ops::Range, sync::OnceLock};
+use std::{
+    ops::Range,
+    sync::{Mutex, OnceLock, PoisonError},
+};
 
-use regex_automata::meta::Regex;
+use regex_automata::{
+    Input,
+    meta::{Cache, Regex},
+};
 use regex_syntax::hir::{Capture, Class, ClassBytes, Hir, HirKind, Repetition};
 use serde::Deserialize;
 
@@ -14,6 +20,8 @@ pub struct Pattern {
     pub source: String,
     pub(super) exact_case: bool,
     compiled: OnceLock<Option<Regex>>,
+    /// The regex would keep a cache for each thread that ever ran it. Two seldom do so at once.
+    caches: Mutex<Vec<Cache>>,
 }
 
 /// A line, and its lower-case twin. Only ASCII is folded, so offsets are the same in both.
@@ -30,7 +38,7 @@ impl<'a> Haystack<'a> {
 
 impl From<String> for Pattern {
     fn from(source: String) -> Self {
-        Self { source, exact_case: false, compiled: OnceLock::new() }
+        Self { source, exact_case: false, compiled: OnceLock::new(), caches: Mutex::default() }
     }
 }
 
@@ -47,6 +55,19 @@ impl Pattern {
         self.compiled.get_or_init(compile).as_ref()
     }
 
+    /// `None` if the regex doesn't compile.
+    fn search<T>(&self, search: impl FnOnce(&Regex, &mut Cache) -> T) -> Option<T> {
+        let regex = self.regex()?;
+        let caches = || self.caches.lock().unwrap_or_else(PoisonError::into_inner);
+        let spare = caches().pop();
+        let mut cache = spare.unwrap_or_else(|| regex.create_cache());
+        let found = search(regex, &mut cache);
+        let mut caches = caches();
+        caches.reserve_exact(1);
+        caches.push(cache);
+        Some(found)
+    }
+
     pub(super) fn compiles(&self) -> bool {
         self.regex().is_some()
     }
@@ -57,16 +78,18 @@ impl Pattern {
             .flat_map(|regex| regex.group_info().all_names().filter_map(|(_, _, name)| name))
     }
 
-    fn input<'a>(&self, haystack: &'a Haystack) -> &'a str {
-        if self.exact_case { haystack.text } else { &haystack.folded }
+    fn input<'a>(&self, haystack: &'a Haystack) -> Input<'a> {
+        Input::new(if self.exact_case { haystack.text } else { haystack.folded.as_str() })
     }
 
     pub(super) fn is_match(&self, haystack: &Haystack) -> bool {
-        self.regex().is_some_and(|regex| regex.is_match(self.input(haystack)))
+        let input = self.input(haystack).earliest(true);
+        self.search(|regex, cache| regex.search_half_with(cache, &input)).flatten().is_some()
     }
 
     pub(super) fn find(&self, haystack: &Haystack) -> Option<Range<usize>> {
-        let found = self.regex()?.find(self.input(haystack))?;
+        let found =
+            self.search(|regex, cache| regex.search_with(cache, &self.input(haystack)))??;
         Some(
             haystack.text.floor_char_boundary(found.start())
                 ..haystack.text.ceil_char_boundary(found.end()),
@@ -77,7 +100,8 @@ impl Pattern {
     pub(super) fn groups<'a>(&'a self, haystack: &Haystack<'a>) -> Vec<(&'a str, &'a str)> {
         let Some(regex) = self.regex() else { return Vec::new() };
         let mut captures = regex.create_captures();
-        regex.captures(self.input(haystack), &mut captures);
+        let input = self.input(haystack);
+        self.search(|regex, cache| regex.search_captures_with(cache, &input, &mut captures));
         let group = |name| {
             let text = haystack.text.get(captures.get_group_by_name(name)?.range())?;
             Some((name, text.split(['“', '”']).next()?.trim_end_matches('\\')))

@@ -15,6 +15,8 @@ use crate::model::{Observation, Request};
 
 /// With blocks of the target size this holds a few megabytes. A source that is ahead waits.
 const QUEUE_LENGTH: usize = 64;
+/// Files are read faster than they are matched, so their queue is always full.
+const BUNDLE_QUEUE_LENGTH: usize = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SourceKind {
@@ -52,7 +54,8 @@ pub struct Feed {
 
 impl Source {
     pub fn channel(kind: SourceKind, name: impl Into<String>) -> (Source, Feed) {
-        let (observation_sender, observations) = mpsc::channel(QUEUE_LENGTH);
+        let length = if kind == SourceKind::Bundle { BUNDLE_QUEUE_LENGTH } else { QUEUE_LENGTH };
+        let (observation_sender, observations) = mpsc::channel(length);
         let (requests, request_receiver) = mpsc::unbounded_channel();
         let source = Source {
             info: SourceInfo { kind, name: name.into(), namespace: None },
