@@ -119,3 +119,20 @@ fn an_undated_line_of_a_previous_run_is_from_that_runs_end() {
         assert_eq!(scan.finding("coredns-loop")["evidence"][0]["time_guessed"], true);
     });
 }
+
+#[test]
+fn a_log_that_was_saved_later_makes_no_cron_job_overdue() {
+    let finds = |created: &str| {
+        let home = Home::new();
+        let objects = format!(
+            "apiVersion: batch/v1\nkind: CronJob\nmetadata: {{name: report, namespace: shop, uid: a1}}\n\
+             spec: {{schedule: '@hourly'}}\nstatus: {{lastScheduleTime: '2026-03-01T08:00:00Z'}}\n---\n\
+             apiVersion: v1\nkind: ConfigMap\n\
+             metadata: {{name: new, namespace: shop, uid: b2, creationTimestamp: '{created}'}}\n"
+        );
+        home.write("saved/objects.yaml", objects);
+        home.write("saved/web.log", "2026-03-01T16:00:00Z all is well\n");
+        home.run(&["scan", "saved"]).stdout.contains("cronjob-missed-schedule")
+    };
+    assert!(!finds("2026-03-01T08:10:00Z") && finds("2026-03-01T15:00:00Z"));
+}
