@@ -39,7 +39,7 @@ fn every_way_of_saving_gives_the_same_findings() {
         clean.iter().any(|it| it.starts_with("coredns-loop@")) && clean.len() >= 4,
         "{clean:#?}"
     );
-    let variants: [(&str, Vec<u8>); 17] = [
+    let variants: [(&str, Vec<u8>); _] = [
         ("CRLF", SESSION.replace('\n', "\r\n").into()),
         ("CR", SESSION.replace('\n', "\r").into()),
         ("BOM", format!("\u{feff}{SESSION}").into()),

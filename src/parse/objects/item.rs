@@ -148,7 +148,11 @@ impl Item {
             object.detail = Detail::Described;
         }
         let kept = &sink.input.settings.original_bytes;
-        let is_wanted = kind != Kind::Secret && !sink.input.settings.drops_originals;
+        // Helm's record of a release holds its values. Healthy custom resources, CRDs above all,
+        // would leave no room for the pods' text.
+        let is_secret = kind == Kind::Secret || object.helm_revision().is_some();
+        let is_shown = kind.is_built_in() || object.resource_health().needs_attention();
+        let is_wanted = is_shown && !is_secret && !sink.input.settings.drops_originals;
         if is_wanted && kept.load(Ordering::Relaxed) < MAX_ORIGINAL_BYTES {
             kept.fetch_add(self.original.len(), Ordering::Relaxed);
             object.original = Some(unindented(&lossy_text(&self.original)).into());

@@ -9,7 +9,7 @@ pub fn key(text: &str, json: &mut Vec<u8>) -> Option<()> {
     let start = json.len();
     json.push(b'"');
     match *text.as_bytes().first()? {
-        quote @ (b'"' | b'\'') => drop(quoted_line(&text[1..], quote, json)?),
+        quote @ (b'"' | b'\'') => _ = quoted_line(&text[1..], quote, json)?,
         _ if is_plain_start(text) && is_plain_line(text) && !may_be_typed(text) => {
             // `...` ends a document, and a space before the colon is no part of the key.
             (!text.starts_with("...") && !text.starts_with("---") && !text.ends_with(' '))
