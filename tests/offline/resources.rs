@@ -383,3 +383,18 @@ widget.example.com/blue   False    True    4d
     );
     assert!(scan.cites("Ready=False: the mould cracked") && scan.cites("True: the route is shut"));
 }
+
+#[test]
+fn a_later_row_replaces_a_description_only_if_it_disagrees() {
+    let described = DESCRIBED
+        .replace("gateway.networking.k8s.io", "cert-manager.io")
+        .replace("HTTPRoute", "Issuer");
+    let described = described.replace("  Parents:\n", "");
+    let with_row = |ready| {
+        Scan::of_text(&format!(
+            "{described}$ kubectl get issuers -n shop\nNAME       READY   AGE\ncheckout   {ready:5}   1h\n"
+        ))
+    };
+    assert!(with_row("False").cites("the gate is shut"));
+    assert_eq!(with_row("True").findings.len(), 0);
+}

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use serde_json::Value as Json;
 
 use crate::{
-    model::{Body, Detail, Event, Kind, Object, ObjectRef, Observation},
+    model::{Body, Detail, Event, Kind, Object, ObjectRef, Observation, ResourceHealth},
     parse::sink::Sink,
 };
 
@@ -124,6 +124,13 @@ fn take_status(object: &mut Object, row: Object) {
         }
         (Body::Claim(full), Body::Claim(row)) => full.status.phase = row.status.phase,
         (Body::Volume(full), Body::Volume(row)) => full.status.phase = row.status.phase,
+        // While the two agree, the description has the reason and the message.
+        (Body::Other(full), Body::Other(row))
+            if row.health != ResourceHealth::Unknown
+                && row.health.needs_attention() != full.health.needs_attention() =>
+        {
+            *full = row;
+        }
         (Body::Node(full), Body::Node(row)) => {
             full.spec.unschedulable = row.spec.unschedulable;
             for newer in row.status.conditions {
