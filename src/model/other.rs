@@ -14,6 +14,9 @@ const LONGEST_WORD: usize = 256;
 const MOST_CONDITIONS: usize = 256;
 const MOST_VALUES: usize = 32;
 
+/// What controllers write into a field for an error when there is none.
+const NO_TEXT: &[&str] = &["", "none", "nil", "<nil>", "<none>", "null", "n/a", "no error", "ok"];
+
 const SPEC_KEYS: &[&str] = &["replicas", "suspend", "suspended", "paused", "pause"];
 
 api_struct! {
@@ -88,7 +91,10 @@ impl Other {
         (object["spec"], object["status"]) = (spec, status);
         let (spec, status) = (&object["spec"], &object["status"]);
         let is_on = |keys: [&str; 2]| keys.iter().any(|key| spec[key] == true);
-        let failure = failed_state(status, "status", 1).filter(|_| description.rules.is_empty());
+        let is_whole = |path: &str| health::is_about_the_whole(path, kind.name());
+        let failure = failed_state(status, "status", 1, &is_whole)
+            .or_else(|| failed_state(status, "status", 1, &|_| true))
+            .filter(|_| description.rules.is_empty());
         let (failure, beside) = failure.unzip();
         let mut other = Self {
             spec: OtherSpec {
@@ -136,14 +142,22 @@ impl OtherStatus {
     fn read(status: &Json) -> Self {
         let first = |keys: &[&str], longest| {
             let mut texts = keys.iter().map(|key| message(&status[key], longest));
-            texts.find(|text| !text.is_empty()).unwrap_or_default()
+            texts
+                .find(|text| !NO_TEXT.iter().any(|it| it.eq_ignore_ascii_case(text.trim())))
+                .unwrap_or_default()
         };
         let word = |keys: &[&str]| {
             let found = keys.iter().find_map(|key| status[key].as_str());
             cut(found.unwrap_or_default(), LONGEST_WORD)
         };
-        let ends =
-            ["completionTime", "completionTimestamp", "completedAt", "finishedAt", "stoppedAt"];
+        let ends = [
+            "completionTime",
+            "completionTimestamp",
+            "completedAt",
+            "finishedAt",
+            "stoppedAt",
+            "terminationTime",
+        ];
         Self {
             conditions: Vec::new(),
             // Flux writes -1, and others 0, for none.
@@ -275,7 +289,12 @@ fn described_fields(object: &Json, labels: &Json, description: &KindDescription)
 }
 
 /// A field such as `syncState` or `job.status` that names a failure, and the struct that it is in.
-fn failed_state<'a>(json: &'a Json, path: &str, depth: usize) -> Option<(KeptField, &'a Json)> {
+fn failed_state<'a>(
+    json: &'a Json,
+    path: &str,
+    depth: usize,
+    is_wanted: &dyn Fn(&str) -> bool,
+) -> Option<(KeptField, &'a Json)> {
     const DEEPEST: usize = 3;
     json.as_object()?.iter().find_map(|(key, value)| {
         let is_usual =
@@ -283,10 +302,14 @@ fn failed_state<'a>(json: &'a Json, path: &str, depth: usize) -> Option<(KeptFie
         let path = || format!("{path}.{key}");
         match value {
             _ if health::is_about_the_past(key) => None,
-            Json::String(text) if !is_usual && health::is_failed_state(key, text) => {
+            Json::String(text)
+                if !is_usual && health::is_failed_state(key, text) && is_wanted(&path()) =>
+            {
                 Some((KeptField { path: cut(&path(), LONGEST_WORD), text: text.clone() }, json))
             }
-            Json::Object(_) if depth < DEEPEST => failed_state(value, &path(), depth + 1),
+            Json::Object(_) if depth < DEEPEST => {
+                failed_state(value, &path(), depth + 1, is_wanted)
+            }
             _ => None,
         }
     })

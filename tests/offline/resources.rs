@@ -398,3 +398,35 @@ fn a_later_row_replaces_a_description_only_if_it_disagrees() {
     assert!(with_row("False").cites("the gate is shut"));
     assert_eq!(with_row("True").findings.len(), 0);
 }
+
+#[test]
+fn a_new_resource_that_is_merely_not_ready_is_no_error() {
+    let found = |minutes, reason| {
+        summary(&scan(&[not_ready("Widget.example.com", "blue", minutes, reason, "")]))
+    };
+    let failed = ["error resource-failed widget.example.com/shop/blue"];
+    for reason in ["", "StatefulSetNotReady", "NoPodReady", "MinimumReplicasUnavailable"] {
+        assert_eq!(found(1, reason), [""; 0], "{reason}");
+        assert_eq!(found(30, reason), failed, "{reason}");
+    }
+    for reason in ["BuildFailed", "Expired"] {
+        assert_eq!(found(0, reason), failed, "{reason}");
+    }
+}
+
+#[test]
+fn a_described_spec_and_annotations_are_no_messages() {
+    let words = "x509: certificate signed by unknown authority";
+    let text = DESCRIBED
+        .replace("Annotations:  <none>", &format!("Annotations:  note: {words}"))
+        .replace("Spec:\n", &format!("Spec:\n  Events:\n    push\n  Hint:  {words}\n{words}\n"));
+    let ids = |text: &str| -> Vec<String> {
+        Scan::of_text(text).findings.iter().map(|it| it.id.clone()).collect()
+    };
+    assert_eq!(ids(&text), ["resource-failed"]);
+    let (head, _) = text.split_once("Status:\n").unwrap();
+    assert_eq!(ids(&format!("{head}Events:  <none>\n")), [""; 0]);
+    let (head, _) = DESCRIBED.split_once("Status:\n").unwrap();
+    assert_eq!(ids(&format!("{head}  Hint:  {words}\n")), [""; 0]);
+    assert_eq!(ids(&format!("{head}{words}\n")), ["tls-unknown-authority"]);
+}

@@ -20,6 +20,13 @@ pub(super) struct Troubled<'a> {
     pub severity: Option<Severity>,
 }
 
+impl Troubled<'_> {
+    /// Unlike the object's own, this allows for its age.
+    pub fn health(&self) -> ResourceHealth {
+        self.signals.first().map(|signal| signal.health).unwrap_or_default()
+    }
+}
+
 /// Never empty. Owners come before what they own.
 pub(super) struct Chain<'a> {
     pub members: Vec<Troubled<'a>>,
@@ -32,7 +39,7 @@ impl<'a> Chain<'a> {
 
     /// Of equals, the topmost.
     pub fn worst(&self) -> &Troubled<'a> {
-        let weight = |it: &&Troubled| Reverse((it.severity, it.object.resource_health()));
+        let weight = |it: &&Troubled| Reverse((it.severity, it.health()));
         self.members.iter().min_by_key(weight).unwrap_or(self.top())
     }
 }
@@ -50,7 +57,7 @@ pub(super) fn find(scene: Scene<'_>) -> Vec<Chain<'_>> {
             continue;
         }
         let depth = line.windows(2).take_while(|pair| is_one_fault(pair[0], pair[1])).count();
-        let signals = object.health_signals();
+        let signals = severity::signals(scene, object);
         let severity = severity::of(scene, &line, &signals);
         let member = Troubled { object, signals, severity };
         by_top.entry(&line[depth].id).or_default().push((depth, member));

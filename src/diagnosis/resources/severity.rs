@@ -1,5 +1,7 @@
 //! How much a resource's state matters, given how long it has lasted.
 
+use std::cmp::Reverse;
+
 use jiff::SignedDuration;
 
 use super::{Scene, chains::Troubled};
@@ -13,6 +15,23 @@ const REACTION: SignedDuration = SignedDuration::from_mins(5);
 /// A failed run stays on record for good. It is an error this long, and then a warning for a while.
 const RUN_IS_NEWS: SignedDuration = SignedDuration::from_hours(1);
 const RUN_IS_RECENT: SignedDuration = SignedDuration::from_hours(7 * 24);
+
+/// How long a new object may take to become ready.
+const START: SignedDuration = SignedDuration::from_mins(10);
+
+/// The object's signals, the weightiest first. Not being ready yet is progress while it is new.
+pub(super) fn signals(scene: Scene, object: &Object) -> Vec<HealthSignal> {
+    let (mut signals, created) = (object.health_signals(), object.meta.creation_timestamp);
+    if created.is_some() && !scene.is_older(created, None, START) {
+        for signal in signals.iter_mut().filter(|it| it.may_be_starting) {
+            if matches!(signal.health, ResourceHealth::Failed | ResourceHealth::Degraded) {
+                signal.health = ResourceHealth::Progressing;
+            }
+        }
+        signals.sort_by_key(|signal| Reverse(signal.health));
+    }
+    signals
+}
 
 /// `lineage` is the object and its owners.
 pub(super) fn of(scene: Scene, lineage: &[&Object], signals: &[HealthSignal]) -> Option<Severity> {
@@ -47,7 +66,7 @@ pub(super) fn of(scene: Scene, lineage: &[&Object], signals: &[HealthSignal]) ->
 /// The most that a signature's match on one of the resource's messages may be.
 pub(super) fn of_match(scene: Scene, member: &Troubled, signature: &Signature) -> Option<Severity> {
     // Many controllers never give up, so a known cause in a message is the only sign of failure.
-    let may_be_retrying = member.object.resource_health() == ResourceHealth::Progressing
+    let may_be_retrying = member.health() == ResourceHealth::Progressing
         && !member.object.id.kind.description().never_fails;
     if !may_be_retrying || signature.generic || signature.transient {
         return member.severity;

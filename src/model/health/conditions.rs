@@ -28,8 +28,10 @@ const SUMMARIES: &[&str] = &[
     "Failing",
     "Failure",
     "Invalid",
+    "Irreconcilable",
     "NotReady",
     "Stalled",
+    "Terminal",
     "Unhealthy",
 ];
 
@@ -54,7 +56,7 @@ impl Condition {
 
     /// As `Progressing=False ProgressDeadlineExceeded` has.
     fn has_given_up(&self) -> bool {
-        self.is_false() && words::tone(&self.reason) == Some(Tone::Bad)
+        self.is_false() && self.names_failure()
     }
 
     /// `Progressing=True NewReplicaSetAvailable` is at rest.
@@ -62,6 +64,30 @@ impl Condition {
         self.is_true()
             && words::polarity(&self.kind) == Some(Polarity::BusyWhenTrue)
             && !matches!(words::tone(&self.reason), Some(Tone::Good | Tone::Done))
+    }
+
+    fn names_failure(&self) -> bool {
+        words::tone(&self.reason) == Some(Tone::Bad)
+    }
+
+    fn says_off(&self) -> bool {
+        self.is_true() && words::is_off(words::bare_type(&self.kind)) && !self.names_failure()
+    }
+
+    fn is_merely_not_ready(&self) -> bool {
+        let last_word = words::words(&self.kind).last().unwrap_or_default();
+        let names_no_failure = match self.reason.is_empty() {
+            true => words::tone(&self.message) != Some(Tone::Bad),
+            false => words::is_only_a_lack(&self.reason),
+        };
+        words::is_one_of(last_word, WORKING)
+            && self.severity != ConditionSeverity::Error
+            && names_no_failure
+    }
+
+    /// Rancher sets `Waiting` and `Pending` to true, without a word, once those steps are over.
+    fn is_passed_step(&self) -> bool {
+        self.is_one_of(&["Pending", "Waiting"]) && self.reason.is_empty() && self.message.is_empty()
     }
 
     fn is_one_of(&self, types: &[&str]) -> bool {
@@ -79,6 +105,8 @@ struct Context {
     working_since: Option<Time>,
     is_busy: bool,
     is_scaled_to_zero: bool,
+    /// Stopped on purpose, so its parts are down too.
+    is_off: bool,
     /// A summary is neither good nor absent, so the parts may say why.
     is_unsettled: bool,
     has_summary: bool,
@@ -87,6 +115,7 @@ struct Context {
 /// Summaries come before parts. `is_busy` is whether the phase says that work is under way.
 pub(super) fn signals(resource: Resource, is_busy: bool) -> Vec<HealthSignal> {
     let (all, description) = (&resource.body.status.conditions, resource.description);
+    let status = &resource.body.status;
     let working = || all.iter().filter(|it| it.is_one_of(WORKING));
     let summaries = || all.iter().filter(|it| it.is_summary());
     let context = Context {
@@ -94,6 +123,9 @@ pub(super) fn signals(resource: Resource, is_busy: bool) -> Vec<HealthSignal> {
         working_since: working().filter_map(|it| it.last_transition_time).max(),
         is_busy: is_busy || all.iter().any(Condition::is_busy),
         is_scaled_to_zero: resource.body.spec.replicas == Some(0),
+        is_off: all.iter().any(Condition::says_off)
+            || description.follows(Convention::Phase)
+                && (words::is_off(&status.phase) || words::is_off(&status.state)),
         is_unsettled: summaries().any(Condition::is_troubled),
         has_summary: summaries().next().is_some(),
     };
@@ -115,6 +147,8 @@ pub(super) fn signals(resource: Resource, is_busy: bool) -> Vec<HealthSignal> {
             reason: condition.reason.clone(),
             message: condition.message.clone(),
             since: condition.last_transition_time,
+            may_be_starting: condition.is_merely_not_ready()
+                && by_rule.is_none_or(|rule| rule.reasons.is_empty()),
             ..HealthSignal::new(
                 if is_outdated { Progressing } else { health },
                 &condition.kind,
@@ -128,6 +162,8 @@ pub(super) fn signals(resource: Resource, is_busy: bool) -> Vec<HealthSignal> {
 fn meaning(condition: &Condition, context: &Context) -> ResourceHealth {
     let part_failed = if context.is_working { Degraded } else { Failed };
     let health = match words::polarity(&condition.kind) {
+        Some(Polarity::PausedWhenTrue) if condition.is_true() => Paused,
+        _ if context.is_off && !condition.is_summary() => Unknown,
         Some(Polarity::GoodWhenTrue) if condition.is_summary() => of_summary(condition, context),
         Some(Polarity::GoodWhenTrue) => of_part(condition, context, part_failed),
         Some(Polarity::BadWhenTrue) if condition.is_true() => {
@@ -135,14 +171,15 @@ fn meaning(condition: &Condition, context: &Context) -> ResourceHealth {
             let times = condition.last_transition_time.zip(context.working_since);
             let is_overtaken = context.is_working && times.is_some_and(|(bad, good)| bad < good);
             match words::tone(&condition.reason) {
+                _ if context.is_off && condition.is_merely_not_ready() => Healthy,
                 Some(Tone::Busy) if condition.is_one_of(&["NotReady"]) => Progressing,
                 _ if condition.is_summary() && !is_overtaken => Failed,
                 _ => part_failed,
             }
         }
         Some(Polarity::BusyWhenTrue) if condition.has_given_up() => part_failed,
+        Some(Polarity::BusyWhenTrue) if context.is_working && condition.is_passed_step() => Unknown,
         Some(Polarity::BusyWhenTrue) if condition.is_busy() => Progressing,
-        Some(Polarity::PausedWhenTrue) if condition.is_true() => Paused,
         _ => Unknown,
     };
     match (health, condition.severity) {
@@ -159,6 +196,9 @@ fn of_summary(condition: &Condition, context: &Context) -> ResourceHealth {
     match words::tone(&condition.reason) {
         _ if condition.is_true() => Healthy,
         Some(Tone::Paused) => Paused,
+        _ if context.is_off && (!condition.names_failure() || condition.is_merely_not_ready()) => {
+            Healthy
+        }
         _ if !condition.is_false() => Progressing,
         _ if condition.severity == ConditionSeverity::Error => Failed,
         Some(Tone::Bad) => Failed,

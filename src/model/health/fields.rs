@@ -105,9 +105,15 @@ pub(super) fn by_last_resort(resource: Resource) -> Option<HealthSignal> {
     let by_flags = || match status.ready {
         Some(true) => Some(HealthSignal::new(Healthy, "status.ready", true)),
         _ if !status.error.is_empty() => Some(HealthSignal::new(Failed, "status.error", "set")),
-        // It may be about a part of no importance.
         _ if let Some(state) = &kept.failure => {
-            Some(HealthSignal::new(Degraded, &state.path, &state.text))
+            // Any other may be about a part of no importance.
+            let is_whole = words::is_about_the_whole(&state.path, resource.kind.name())
+                && !words::is_partial(&state.text);
+            Some(HealthSignal::new(
+                if is_whole { Failed } else { Degraded },
+                &state.path,
+                &state.text,
+            ))
         }
         ready => ready.map(|ready| HealthSignal::new(Progressing, "status.ready", ready)),
     };

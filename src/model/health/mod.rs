@@ -13,7 +13,7 @@ pub use description::*;
 pub use field_path::FieldPath;
 use jiff::SignedDuration;
 use serde::Deserialize;
-pub(super) use words::{is_about_the_past, is_failed_state};
+pub(super) use words::{is_about_the_past, is_about_the_whole, is_failed_state};
 
 use super::{Body, Kind, Meta, Object, Other, Time, one_line};
 
@@ -61,6 +61,8 @@ pub struct HealthSignal {
     /// The controller's own words.
     pub message: String,
     pub since: Option<Time>,
+    /// It says only that the object is not ready, as a new one would.
+    pub may_be_starting: bool,
 }
 
 impl HealthSignal {

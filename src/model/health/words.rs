@@ -39,7 +39,10 @@ const TONES: &[(Tone, &str)] = &[
          running active green ok online created enabled",
     ),
     (Tone::Done, "succeeded success successful complete completed finished done"),
-    (Tone::Idle, "stopped disabled inactive idle zero cancelled canceled skipped"),
+    (
+        Tone::Idle,
+        "stopped halted hibernating disabled inactive idle zero cancelled canceled skipped",
+    ),
     (
         Tone::Busy,
         "progressing progress reconciling pending waiting awaiting dependency creating updating \
@@ -55,13 +58,17 @@ const TONES: &[(Tone, &str)] = &[
          stalled unhealthy unavailable unreachable unrecoverable unschedulable invalid denied \
          rejected refused forbidden unauthorized conflicted missing expired exceeded aborted \
          faulted broken corrupt corrupted crash crashed lost red pressure deadlock readonly \
-         problem problems",
+         problem problems irreconcilable",
     ),
 ];
 
-/// Kubernetes' own conditions whose words don't give their polarity away.
-const KNOWN_TYPES: &[(&str, Polarity)] =
-    &[("AbleToScale", Polarity::GoodWhenTrue), ("DisruptionTarget", Polarity::WarnsWhenTrue)];
+/// Widely used conditions whose words don't give their polarity away.
+const KNOWN_TYPES: &[(&str, Polarity)] = &[
+    ("AbleToScale", Polarity::GoodWhenTrue),
+    ("LastAsyncOperation", Polarity::GoodWhenTrue),
+    ("Terminal", Polarity::BadWhenTrue),
+    ("DisruptionTarget", Polarity::WarnsWhenTrue),
+];
 
 /// Splits at punctuation and at CamelCase humps: `DNS`, `Not`, `Ready` from `DNSNotReady`.
 pub(super) fn words(text: &str) -> impl Iterator<Item = &str> {
@@ -125,6 +132,45 @@ pub(in crate::model) fn is_failed_state(key: &str, value: &str) -> bool {
         && tone(value) == Some(Tone::Bad)
 }
 
+/// Whether a state's path names nothing but the object itself, as `status.jobStatus` of a RayJob.
+pub(in crate::model) fn is_about_the_whole(path: &str, kind: &str) -> bool {
+    const GENERAL: &[&str] = &[
+        "current",
+        "health",
+        "lifecycle",
+        "operational",
+        "overall",
+        "phase",
+        "provisioning",
+        "reconcile",
+        "state",
+        "status",
+        "update",
+    ];
+    words(path)
+        .all(|word| is_one_of(word, GENERAL) || words(kind).any(|it| it.eq_ignore_ascii_case(word)))
+}
+
+/// Whether a failure's own words say that some of it works.
+pub(super) fn is_partial(state: &str) -> bool {
+    words(state).any(|word| is_one_of(word, &["degraded", "partial", "partially"]))
+}
+
+/// Whether a phase, or a condition's type, says that the whole object is switched off.
+pub(super) fn is_off(state: &str) -> bool {
+    is_one_of(state, &["Disabled", "Halted", "Hibernating", "PoweredOff", "Shutdown", "Stopped"])
+}
+
+/// Whether a reason says no more than that something is not ready. One of unknown words may say more.
+pub(super) fn is_only_a_lack(reason: &str) -> bool {
+    let says_unavailable = |word: &&str| word.eq_ignore_ascii_case("unavailable");
+    let rest: Vec<_> = words(reason).filter(|word| !says_unavailable(word)).collect();
+    match tone(&rest.join(" ")) {
+        Some(tone) => tone <= Tone::Lacking,
+        None => words(reason).any(|word| says_unavailable(&word)),
+    }
+}
+
 pub(in crate::model) fn is_about_the_past(key: &str) -> bool {
     words(key).any(|word| is_one_of(word, &["history", "last", "previous"]))
 }
@@ -136,13 +182,16 @@ pub(super) fn bare_type(condition: &str) -> &str {
 
 /// The last telling word decides, as in English: `FailureDomainsReady` is about being ready.
 pub(super) fn polarity(condition: &str) -> Option<Polarity> {
-    if let Some(&(_, known)) = KNOWN_TYPES.iter().find(|(name, _)| *name == condition) {
+    let name = bare_type(condition);
+    if let Some(&(_, known)) = KNOWN_TYPES.iter().find(|(it, _)| *it == name) {
         return Some(known);
     }
-    let name = bare_type(condition);
+    // `NoDiskPressure` denies the whole of a fault, and `NoSuchKeyError` names one.
+    let denies = words(name).next() == Some("No") && words(name).nth(1) != Some("Such");
     let ends_in_tone = words(name).last().and_then(tone_of_word).is_some();
     match if ends_in_tone { tones(name).last() } else { tone(name) }? {
         Tone::Good | Tone::Done => Some(Polarity::GoodWhenTrue),
+        Tone::Bad | Tone::Warning if denies && ends_in_tone => Some(Polarity::GoodWhenTrue),
         Tone::Bad | Tone::Lacking => Some(Polarity::BadWhenTrue),
         Tone::Warning => Some(Polarity::WarnsWhenTrue),
         Tone::Busy => Some(Polarity::BusyWhenTrue),
@@ -161,12 +210,14 @@ mod tests {
             (
                 Some(Polarity::GoodWhenTrue),
                 "Ready ResolvedRefs NoWarnings FailoverReady FailureDomainsReady DNSReady \
-                 ScalingActive AbleToScale DisruptionAllowed PodScheduled example.com/ready",
+                 ScalingActive AbleToScale DisruptionAllowed PodScheduled example.com/ready \
+                 NoDiskPressure",
             ),
             (
                 Some(Polarity::BadWhenTrue),
                 "Degraded Stalled NotReady ErrorOccurred ReplicaFailure FailureTarget DiskPressure \
-                 NetworkUnavailable KernelDeadlock ReadonlyFilesystem InvalidSpec",
+                 NetworkUnavailable KernelDeadlock ReadonlyFilesystem InvalidSpec NoSuchKeyError \
+                 NoPodsReady ACK.Terminal Irreconcilable",
             ),
             (
                 Some(Polarity::WarnsWhenTrue),

@@ -2,6 +2,7 @@
 
 mod container;
 mod custom;
+mod declared;
 mod fields;
 mod hints;
 mod network;
@@ -11,6 +12,7 @@ mod shared;
 mod storage;
 mod workload;
 
+pub use declared::declared_lines;
 use fields::{Field, Fields};
 pub use hints::Hints;
 use shared::conditions;
@@ -64,6 +66,7 @@ pub fn length(lines: &[&str], is_expected: bool) -> Option<usize> {
     }
     let indent = |line: &str| line.len() - line.trim_start().len();
     let (mut has_fields, mut is_generic, mut above) = (false, false, "");
+    let mut margin = usize::MAX;
     for (index, line) in lines.iter().enumerate() {
         let field = Field::of(line);
         let is_next_object = has_fields
@@ -78,11 +81,14 @@ pub fn length(lines: &[&str], is_expected: bool) -> Option<usize> {
         if is_next_object || is_other_output {
             return Some(index).filter(|&count| count > 0);
         }
-        if field.key == "Events" {
+        // A custom resource's spec may have a field of that name.
+        if field.key == "Events" && indent(line) <= margin {
             return Some(index + 1);
         }
         has_fields |= field.is_heading();
-        is_generic |= field.key == "API Version";
+        if field.key == "API Version" && !is_generic {
+            (is_generic, margin) = (true, indent(line));
+        }
         above = if field.text.is_empty() { above } else { field.key };
     }
     Some(lines.len())

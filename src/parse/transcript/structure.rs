@@ -43,7 +43,7 @@ pub struct Context<'a, 'b> {
     pub sink: &'a mut Sink<'b>,
     /// Set once a row's age has been counted back from the clock's reference.
     pub has_ages: &'a mut bool,
-    /// The numbers of the lines that belong to manifests, and so to no log.
+    /// The numbers of the lines that belong to manifests or to described specs, and so to no log.
     pub manifest_lines: &'a mut BTreeSet<u64>,
 }
 
@@ -160,6 +160,8 @@ impl Output {
                 .any(|text| text.contains("FailedScheduling")),
         };
         let description = describe::read(&texts[..count], &hints, context.clock);
+        let declared = describe::declared_lines(&texts[..count]);
+        context.manifest_lines.extend(declared.into_iter().map(|at| lines[at].number));
         self.described = description.id;
         self.header = None;
         description.objects.into_iter().for_each(|object| context.seen.add(object));
