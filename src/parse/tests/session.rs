@@ -227,13 +227,9 @@ fn text_that_was_never_wrapped_is_left_alone() {
         )
     };
     let trace = ["1af", "2bc", "3de"].map(frame).concat();
-    for text in [
-        &repeated,
-        &trace,
-        sample!("lab-get.txt"),
-        sample!("lab-describe.txt"),
-        &flattened(sample!("lab-describe.txt")),
-    ] {
+    // Annotations are left out of the text's lines.
+    let described = sample!("lab-describe.txt").replace("Annotations:", "Other Notes:");
+    for text in [&repeated, &trace, sample!("lab-get.txt"), &described, &flattened(&described)] {
         assert_eq!(found(text).lines().len(), text.lines().count());
     }
 }
