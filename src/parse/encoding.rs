@@ -14,13 +14,17 @@ pub fn decoder(reader: impl Read, encoding: &'static Encoding) -> impl Read {
     DecodeReaderBytesBuilder::new().encoding(Some(encoding)).bom_override(true).build(reader)
 }
 
-/// What a byte order mark names. UTF-16 that has none begins with the zero halves of ASCII characters.
-pub fn declared(head: &[u8]) -> Option<&'static Encoding> {
-    match head {
-        [0, 1..0x80, 0, 1..0x80, 0, 1..0x80, ..] => Some(UTF_16BE),
-        [1..0x80, 0, 1..0x80, 0, 1..0x80, 0, ..] => Some(UTF_16LE),
-        _ => Encoding::for_bom(head).map(|(encoding, _)| encoding),
-    }
+/// What a byte order mark names. The detector knows no UTF-16, so without a mark that is told by
+/// its ASCII characters.
+pub fn of_stream(head: &[u8]) -> Option<&'static Encoding> {
+    let (units, _) = head[..head.len().min(SAMPLE_BYTES)].as_chunks::<2>();
+    let is_ascii_in = |order: fn([u8; 2]) -> u16| {
+        let ascii = units.iter().filter(|unit| matches!(order(**unit), 9..=13 | 32..=126));
+        units.len() > 1 && ascii.count() * 5 > units.len() * 2
+    };
+    (Encoding::for_bom(head).map(|(encoding, _)| encoding))
+        .or_else(|| is_ascii_in(u16::from_le_bytes).then_some(UTF_16LE))
+        .or_else(|| is_ascii_in(u16::from_be_bytes).then_some(UTF_16BE))
 }
 
 /// The encoding, such as GBK, of those lines that are not UTF-8.

@@ -91,9 +91,7 @@ impl Error {
     pub fn problem(&self, name: &str) -> Problem {
         let next_step = match self {
             Error::Empty => "Check the command that wrote it: its output may have gone to stderr.",
-            Error::Binary => {
-                "If it is text, such as UTF-16 without a byte order mark, name its encoding with --encoding."
-            }
+            Error::Binary => "If it is text, name its encoding with --encoding.",
             Error::Damaged(_) | Error::Io(_) => "Copy or export it again.",
             Error::TooLarge { .. } => "Export a shorter span of time.",
         };

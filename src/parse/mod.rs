@@ -65,7 +65,7 @@ fn as_text<'a>(mut buffer: Buffer<'a>, input: &mut Input) -> Result<Buffer<'a>, 
     if windows::is_evtx(head) || binary_journal::is_journal(head) {
         return Ok(buffer);
     }
-    let marked = encoding::declared(head);
+    let marked = encoding::of_stream(head);
     if let Some(encoding) = input.settings.encoding.or(marked.filter(|it| *it != UTF_8)) {
         buffer = buffer.through(|reader| encoding::decoder(reader, encoding));
         input.path = None;
@@ -86,7 +86,7 @@ fn as_text<'a>(mut buffer: Buffer<'a>, input: &mut Input) -> Result<Buffer<'a>, 
 fn read_text(buffer: &mut Buffer, sink: &mut Sink) {
     let is_log = sink.input.is_container_log();
     if is_log && binary::is_binary(buffer.ahead()) && !log::is_runtime_file(buffer.ahead()) {
-        let reason = "it looks like binary data; if it is UTF-16, name that with --encoding";
+        let reason = "it looks like binary data; if it is text, name its encoding with --encoding";
         sink.skipped(SkipCause::Unsupported, reason.into());
     }
     if !is_log && exports::read(buffer, sink) && (sink.stopped() || buffer.look_ahead(1).is_empty())

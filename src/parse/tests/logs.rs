@@ -172,9 +172,9 @@ fn a_stray_byte_changes_no_line_but_its_own() {
 }
 
 #[test]
-fn a_containers_log_in_unmarked_utf16_is_not_passed_as_read() {
+fn a_containers_log_in_unmarked_utf16_is_read() {
     let log: Vec<u8> = "no room\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
-    assert!(found_in(of_container(), &log[..]).skipped[0].contains("--encoding"));
+    assert_eq!(found_in(of_container(), &log[..]).texts(), ["no room"]);
 }
 
 #[test]
