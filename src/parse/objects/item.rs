@@ -9,12 +9,16 @@ use serde_json::Value as Json;
 
 use super::{kind::SelfLink, reshape};
 use crate::{
-    model::{ApiEvent, Detail, Event, Evidence, Kind, Object, Observation, SkipCause, lossy_text},
+    model::{
+        ApiEvent, Body, Detail, Event, Evidence, Kind, Object, Observation, SkipCause, lossy_text,
+    },
     parse::sink::Sink,
 };
 
 /// How much of the objects' own text is kept for display, over all inputs that share their settings.
 const MAX_ORIGINAL_BYTES: usize = 24 << 20;
+/// A longer value of a ConfigMap is a CA bundle, a dashboard or the like. It is only ever shown.
+const LONGEST_USED_VALUE: usize = 32 << 10;
 
 /// JSON in the API's shape, with a name.
 pub struct Item {
@@ -146,6 +150,12 @@ impl Item {
             kind.is_workload() || matches!(kind, Kind::Pod | Kind::Node | Kind::Service);
         if (!is_stored || has_status) && memmem::find(json, b"\"status\"").is_none() {
             object.detail = Detail::Described;
+        }
+        if let (Body::ConfigMap(map), true) =
+            (&mut object.body, sink.input.settings.drops_originals)
+        {
+            let files = map.data.values_mut().filter(|value| value.len() > LONGEST_USED_VALUE);
+            files.for_each(|value| *value = String::new());
         }
         let kept = &sink.input.settings.original_bytes;
         // Helm's record of a release holds its values. Healthy custom resources, CRDs above all,
