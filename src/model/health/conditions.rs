@@ -39,10 +39,10 @@ impl Condition {
     /// Whether its status is the one to look into. Never, if its polarity is unknown.
     pub fn is_troubled(&self) -> bool {
         match words::polarity(&self.kind) {
-            Some(Polarity::GoodWhenTrue) => !self.is_true(),
-            Some(Polarity::BadWhenTrue | Polarity::WarnsWhenTrue) => self.is_true(),
-            Some(Polarity::BusyWhenTrue) => self.has_given_up(),
-            Some(Polarity::PausedWhenTrue) | None => false,
+            Some(Polarity::Good) => !self.is_true(),
+            Some(Polarity::Bad | Polarity::WarnsWhenTrue) => self.is_true(),
+            Some(Polarity::Busy) => self.has_given_up(),
+            Some(Polarity::Paused) | None => false,
         }
     }
 
@@ -62,7 +62,7 @@ impl Condition {
     /// `Progressing=True NewReplicaSetAvailable` is at rest.
     fn is_busy(&self) -> bool {
         self.is_true()
-            && words::polarity(&self.kind) == Some(Polarity::BusyWhenTrue)
+            && words::polarity(&self.kind) == Some(Polarity::Busy)
             && !matches!(words::tone(&self.reason), Some(Tone::Good | Tone::Done))
     }
 
@@ -162,11 +162,11 @@ pub(super) fn signals(resource: Resource, is_busy: bool) -> Vec<HealthSignal> {
 fn meaning(condition: &Condition, context: &Context) -> ResourceHealth {
     let part_failed = if context.is_working { Degraded } else { Failed };
     let health = match words::polarity(&condition.kind) {
-        Some(Polarity::PausedWhenTrue) if condition.is_true() => Paused,
+        Some(Polarity::Paused) if condition.is_true() => Paused,
         _ if context.is_off && !condition.is_summary() => Unknown,
-        Some(Polarity::GoodWhenTrue) if condition.is_summary() => of_summary(condition, context),
-        Some(Polarity::GoodWhenTrue) => of_part(condition, context, part_failed),
-        Some(Polarity::BadWhenTrue) if condition.is_true() => {
+        Some(Polarity::Good) if condition.is_summary() => of_summary(condition, context),
+        Some(Polarity::Good) => of_part(condition, context, part_failed),
+        Some(Polarity::Bad) if condition.is_true() => {
             // Some controllers never take a failure back, and only add that all is well again.
             let times = condition.last_transition_time.zip(context.working_since);
             let is_overtaken = context.is_working && times.is_some_and(|(bad, good)| bad < good);
@@ -177,9 +177,9 @@ fn meaning(condition: &Condition, context: &Context) -> ResourceHealth {
                 _ => part_failed,
             }
         }
-        Some(Polarity::BusyWhenTrue) if condition.has_given_up() => part_failed,
-        Some(Polarity::BusyWhenTrue) if context.is_working && condition.is_passed_step() => Unknown,
-        Some(Polarity::BusyWhenTrue) if condition.is_busy() => Progressing,
+        Some(Polarity::Busy) if condition.has_given_up() => part_failed,
+        Some(Polarity::Busy) if context.is_working && condition.is_passed_step() => Unknown,
+        Some(Polarity::Busy) if condition.is_busy() => Progressing,
         _ => Unknown,
     };
     match (health, condition.severity) {

@@ -19,15 +19,15 @@ pub(super) enum Tone {
     Bad,
 }
 
-/// Which status of a condition is the one to look into.
+/// What a condition means when it is true.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Polarity {
-    GoodWhenTrue,
-    BadWhenTrue,
+    Good,
+    Bad,
     /// Worth reading when true, and no failure in itself.
     WarnsWhenTrue,
-    BusyWhenTrue,
-    PausedWhenTrue,
+    Busy,
+    Paused,
 }
 
 const TONES: &[(Tone, &str)] = &[
@@ -64,9 +64,9 @@ const TONES: &[(Tone, &str)] = &[
 
 /// Widely used conditions whose words don't give their polarity away.
 const KNOWN_TYPES: &[(&str, Polarity)] = &[
-    ("AbleToScale", Polarity::GoodWhenTrue),
-    ("LastAsyncOperation", Polarity::GoodWhenTrue),
-    ("Terminal", Polarity::BadWhenTrue),
+    ("AbleToScale", Polarity::Good),
+    ("LastAsyncOperation", Polarity::Good),
+    ("Terminal", Polarity::Bad),
     ("DisruptionTarget", Polarity::WarnsWhenTrue),
 ];
 
@@ -190,12 +190,12 @@ pub(super) fn polarity(condition: &str) -> Option<Polarity> {
     let denies = words(name).next() == Some("No") && words(name).nth(1) != Some("Such");
     let ends_in_tone = words(name).last().and_then(tone_of_word).is_some();
     match if ends_in_tone { tones(name).last() } else { tone(name) }? {
-        Tone::Good | Tone::Done => Some(Polarity::GoodWhenTrue),
-        Tone::Bad | Tone::Warning if denies && ends_in_tone => Some(Polarity::GoodWhenTrue),
-        Tone::Bad | Tone::Lacking => Some(Polarity::BadWhenTrue),
+        Tone::Good | Tone::Done => Some(Polarity::Good),
+        Tone::Bad | Tone::Warning if denies && ends_in_tone => Some(Polarity::Good),
+        Tone::Bad | Tone::Lacking => Some(Polarity::Bad),
         Tone::Warning => Some(Polarity::WarnsWhenTrue),
-        Tone::Busy => Some(Polarity::BusyWhenTrue),
-        Tone::Paused => Some(Polarity::PausedWhenTrue),
+        Tone::Busy => Some(Polarity::Busy),
+        Tone::Paused => Some(Polarity::Paused),
         Tone::Idle => None,
     }
 }
@@ -208,13 +208,13 @@ mod tests {
     fn polarity_comes_from_whole_words() {
         for (expected, types) in [
             (
-                Some(Polarity::GoodWhenTrue),
+                Some(Polarity::Good),
                 "Ready ResolvedRefs NoWarnings FailoverReady FailureDomainsReady DNSReady \
                  ScalingActive AbleToScale DisruptionAllowed PodScheduled example.com/ready \
                  NoDiskPressure",
             ),
             (
-                Some(Polarity::BadWhenTrue),
+                Some(Polarity::Bad),
                 "Degraded Stalled NotReady ErrorOccurred ReplicaFailure FailureTarget DiskPressure \
                  NetworkUnavailable KernelDeadlock ReadonlyFilesystem InvalidSpec NoSuchKeyError \
                  NoPodsReady ACK.Terminal Irreconcilable",
@@ -223,8 +223,8 @@ mod tests {
                 Some(Polarity::WarnsWhenTrue),
                 "ScalingLimited DisruptionTarget NamespaceContentRemaining FrequentKubeletRestart",
             ),
-            (Some(Polarity::BusyWhenTrue), "Progressing Reconciling RollingOut InProgress"),
-            (Some(Polarity::PausedWhenTrue), "Paused ReconciliationPaused Suspended"),
+            (Some(Polarity::Busy), "Progressing Reconciling RollingOut InProgress"),
+            (Some(Polarity::Paused), "Paused ReconciliationPaused Suspended"),
             (None, "Failover Drifted Upgradeable EtcdIsVoter Terror Disabled"),
         ] {
             types.split(' ').for_each(|name| assert_eq!(polarity(name), expected, "{name}"));
