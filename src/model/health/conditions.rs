@@ -40,7 +40,7 @@ impl Condition {
     pub fn is_troubled(&self) -> bool {
         match words::polarity(&self.kind) {
             Some(Polarity::Good) => !self.is_true(),
-            Some(Polarity::Bad | Polarity::WarnsWhenTrue) => self.is_true(),
+            Some(Polarity::Bad | Polarity::Warns) => self.is_true(),
             Some(Polarity::Busy) => self.has_given_up(),
             Some(Polarity::Paused) | None => false,
         }

@@ -25,7 +25,7 @@ pub(super) enum Polarity {
     Good,
     Bad,
     /// Worth reading when true, and no failure in itself.
-    WarnsWhenTrue,
+    Warns,
     Busy,
     Paused,
 }
@@ -67,7 +67,7 @@ const KNOWN_TYPES: &[(&str, Polarity)] = &[
     ("AbleToScale", Polarity::Good),
     ("LastAsyncOperation", Polarity::Good),
     ("Terminal", Polarity::Bad),
-    ("DisruptionTarget", Polarity::WarnsWhenTrue),
+    ("DisruptionTarget", Polarity::Warns),
 ];
 
 /// Splits at punctuation and at CamelCase humps: `DNS`, `Not`, `Ready` from `DNSNotReady`.
@@ -193,7 +193,7 @@ pub(super) fn polarity(condition: &str) -> Option<Polarity> {
         Tone::Good | Tone::Done => Some(Polarity::Good),
         Tone::Bad | Tone::Warning if denies && ends_in_tone => Some(Polarity::Good),
         Tone::Bad | Tone::Lacking => Some(Polarity::Bad),
-        Tone::Warning => Some(Polarity::WarnsWhenTrue),
+        Tone::Warning => Some(Polarity::Warns),
         Tone::Busy => Some(Polarity::Busy),
         Tone::Paused => Some(Polarity::Paused),
         Tone::Idle => None,
@@ -220,7 +220,7 @@ mod tests {
                  NoPodsReady ACK.Terminal Irreconcilable",
             ),
             (
-                Some(Polarity::WarnsWhenTrue),
+                Some(Polarity::Warns),
                 "ScalingLimited DisruptionTarget NamespaceContentRemaining FrequentKubeletRestart",
             ),
             (Some(Polarity::Busy), "Progressing Reconciling RollingOut InProgress"),

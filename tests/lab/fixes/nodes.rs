@@ -242,6 +242,10 @@ fn the_pod_goes_however_the_fix_ends(desk: &Desk) {
 fn a_windows_node_gets_powershell(desk: &Desk, ssh: &str) {
     let node = json!({ "apiVersion": "v1", "kind": "Node", "metadata": { "name": "win-1" }, "status": { "nodeInfo": { "operatingSystem": "windows" } } });
     desk.lab.apply(&node.to_string());
+    // With -n, a node is shown only if it has a pod of that namespace.
+    let mut agent = pod(script("sleep 1d"));
+    (agent["metadata"]["name"], agent["spec"]["nodeName"]) = ("win-agent".into(), "win-1".into());
+    desk.apply(agent);
     let event = json!({
         "apiVersion": "v1", "kind": "Event", "metadata": { "name": "jam-windows", "namespace": "kube-system" },
         "involvedObject": { "kind": "Node", "name": "win-1", "namespace": "kube-system" }, "type": "Warning", "reason": "Jam",
@@ -258,5 +262,6 @@ fn a_windows_node_gets_powershell(desk: &Desk, ssh: &str) {
     };
     let scripts: Vec<_> = take_calls(desk.lab).lines().map(decoded).collect();
     assert_eq!(scripts, [r"Remove-Item -Path 'C:\widget\$cache'", "Restart-Service -Name widgetd"]);
+    desk.kubectl("delete pod win-agent --force");
     desk.kubectl("delete node win-1");
 }
