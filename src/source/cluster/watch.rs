@@ -75,6 +75,7 @@ pub struct Watch {
     unreadable: usize,
     /// There was no room for some healthy objects.
     is_partial: bool,
+    was_listed: bool,
     first_list: Option<Outstanding>,
 }
 
@@ -96,6 +97,7 @@ impl Watch {
             known,
             unreadable: 0,
             is_partial: false,
+            was_listed: false,
             first_list,
         }
     }
@@ -237,7 +239,7 @@ impl Watch {
         Ok(events)
     }
 
-    async fn report_list(&self) {
+    async fn report_list(&mut self) {
         let (sink, source) = (&self.shared.sink, &self.resource.name());
         if self.kind == Kind::Pod {
             sink.status(Status::Namespace(self.namespace.clone())).await;
@@ -256,7 +258,9 @@ impl Watch {
                 None => sink.recovered(source).await,
             },
         }
-        if self.selector().is_none() && !self.is_partial {
+        // Custom kinds are listed five times a second, and each report would start a diagnosis.
+        let is_news = self.kind.is_built_in() || !std::mem::replace(&mut self.was_listed, true);
+        if self.selector().is_none() && !self.is_partial && is_news {
             let listing = Listing { kind: self.kind, namespace: self.namespace.clone() };
             sink.send(Observation::Listed(listing)).await;
         }
