@@ -1,6 +1,6 @@
 //! Exports from log stores and collectors. Each record goes to the log of the pod that wrote it.
 //!
-//! `json`, `csv` and `lines` find the records of one format. `record` reads a record by the names in
+//! `json`, `yaml`, `csv` and `lines` find the records of one format. `record` reads a record by the names in
 //! `fields`, and `output` sends the records on in order.
 
 mod csv;
@@ -12,11 +12,11 @@ mod record;
 mod sort;
 mod source;
 mod time;
+mod yaml;
 
 use output::{Output, Records};
 
 use super::{buffer::Buffer, encoding, sink::Sink};
-use crate::model::SkipCause;
 
 /// A title, a prompt, a code fence or Excel's `sep=` may come before an export. CRLF counts twice.
 const MOST_LINES_ABOVE: usize = 12;
@@ -24,15 +24,12 @@ const MOST_LINES_ABOVE: usize = 12;
 enum Format {
     Lines,
     Json(json::Layout),
+    Yaml,
     Csv(csv::Header),
 }
 
 /// Reads the export that comes next. If there is none, nothing is taken.
 pub fn read(buffer: &mut Buffer, sink: &mut Sink) -> bool {
-    if is_gcloud_yaml(buffer.ahead()) {
-        let reason = "its records are in YAML, so their pods and times were not read; export them with `--format json`";
-        sink.skipped(SkipCause::ReadAsText, reason.into());
-    }
     let Some((start, format)) = find(buffer.ahead()) else { return false };
     let (above, mut output) = (buffer.take(start), Output::new(sink));
     for (line, number) in encoding::to_text(&above.bytes).lines().zip(above.first_number..) {
@@ -43,26 +40,27 @@ pub fn read(buffer: &mut Buffer, sink: &mut Sink) -> bool {
     match format {
         Format::Lines => lines::read(buffer, &mut output),
         Format::Json(layout) => json::read(buffer, layout, &mut output),
+        Format::Yaml => yaml::read(buffer, &mut output),
         Format::Csv(header) => csv::read(buffer, &header, &mut output),
     }
     output.finish();
     true
 }
 
-/// What `gcloud logging read` prints by default.
-fn is_gcloud_yaml(head: &[u8]) -> bool {
-    let has = |key: &str| memchr::memmem::find(head, key.as_bytes()).is_some();
-    head.starts_with(b"---") && has("\nlogName: ") && has("\nreceiveTimestamp: ")
-}
-
 /// Where the export begins, and its format.
 fn find(head: &[u8]) -> Option<(usize, Format)> {
+    // A bundle has thousands of these.
+    if head.strip_prefix(b"---\n").unwrap_or(head).starts_with(b"apiVersion: ") {
+        return None;
+    }
     let mut start = 0;
     let mut document = None;
     for line in head.split_inclusive(|byte| b"\r\n".contains(byte)).take(MOST_LINES_ABOVE) {
         if json::begins_document(&head[start..]) {
             document = Some(&head[start..]);
             break;
+        } else if yaml::begins_records(&head[start..]) {
+            return Some((start, Format::Yaml));
         } else if let Some(header) = csv::Header::of(line) {
             return Some((start, Format::Csv(header)));
         } else if memchr::memmem::find(line, b"kubectl ").is_some() {

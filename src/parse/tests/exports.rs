@@ -268,6 +268,21 @@ fn google_cloud_and_datadog() {
 }
 
 #[test]
+fn gclouds_yaml() {
+    let document = |it: &Sample| {
+        let fields = it.google().as_object().unwrap().clone().into_iter();
+        fields.fold("---".to_owned(), |text, (key, value)| format!("{text}\n{key}: {value}"))
+    };
+    assert_samples(lines(document), Some("w-1"));
+    assert_samples(lines(document).replace('\n', "\r\n"), Some("w-1"));
+    assert_samples(lines(document).replace('\n', "\r"), Some("w-1"));
+    let damaged = found(lines(document).replacen("\nlabels: ", "\nlabels: [", 1));
+    assert_eq!(damaged.texts_of(PUMP), ["满了"]);
+    assert!(damaged.skipped.concat().contains("1 YAML document in it could be read only as plain"));
+    assert_samples(format!("```yaml\n{}```\n", lines(document)), Some("w-1"));
+}
+
+#[test]
 fn an_export_is_found_in_a_chat_message() {
     let list = format!("[\n{}]\n", lines(|it| format!("{},", it.google())));
     let row = |it: &Sample| cells![it.time(), it.labels(), it.text];
