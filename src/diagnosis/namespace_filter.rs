@@ -12,6 +12,8 @@ pub(super) struct NamespaceFilter<'a> {
     /// The nodes that run its pods. `None` if any node may matter: a pod has none yet, or its
     /// pods' nodes are not known.
     nodes: Option<HashSet<&'a str>>,
+    /// What its custom resources refer to, such as a route's Gateway.
+    used: HashSet<&'a ObjectRef>,
 }
 
 impl<'a> NamespaceFilter<'a> {
@@ -24,7 +26,8 @@ impl<'a> NamespaceFilter<'a> {
         let nodes: HashSet<_> = pods.filter_map(|it| Some(&*it.pod()?.spec.node_name)).collect();
         let is_known =
             !nodes.contains("") && (!nodes.is_empty() || state.is_listed(Kind::Pod, name));
-        Some(Self { name, scene, nodes: is_known.then_some(nodes) })
+        let used = state.objects().filter(|it| it.id.namespace == name).flat_map(|it| it.uses());
+        Some(Self { name, scene, nodes: is_known.then_some(nodes), used: used.collect() })
     }
 
     /// A cluster-wide signature makes one finding of all its sightings. If some are in the
@@ -87,20 +90,25 @@ impl<'a> NamespaceFilter<'a> {
             || self.is_managed_by(finding)
     }
 
-    /// Flux and Argo CD apply objects from a namespace of their own. They mark what they applied,
-    /// and name what they could not apply as `Kind/namespace/name`.
+    /// Flux and Argo CD apply objects from a namespace of their own. They say where to, mark what
+    /// they applied, and name what they could not apply as `Kind/namespace/name`.
     fn is_managed_by(&self, finding: &Finding) -> bool {
         let manager = finding.subject.object.as_ref().filter(|id| !id.kind.is_built_in());
         let Some(manager) = manager else { return false };
         let (marks, place) = (&manager.kind.description().manages, format!("/{}/", self.name));
         let mut objects = self.scene.state.objects().filter(|it| it.id.namespace == self.name);
-        !marks.is_empty()
-            && (finding.evidence.iter().any(|line| line.text.contains(&place))
-                || objects.any(|it| marks.iter().any(|mark| is_marked(it, mark, manager))))
+        let names_it = self.scene.state.get(manager).is_some_and(|it| it.applies_to(self.name));
+        names_it
+            || !marks.is_empty()
+                && (finding.evidence.iter().any(|line| line.text.contains(&place))
+                    || objects.any(|it| marks.iter().any(|mark| mark.names(&it.meta, manager))))
     }
 
     /// Whether the object is in the namespace, or is one that the namespace depends on.
     fn is_near(&self, id: &ObjectRef) -> bool {
+        if self.used.contains(id) {
+            return true;
+        }
         if !id.is_cluster_scoped() {
             // Pasted text that names no namespace may be from this one.
             return id.namespace == self.name || id.namespace.is_empty();
@@ -157,12 +165,6 @@ impl<'a> NamespaceFilter<'a> {
     fn serves(&self, service: &Option<ServiceReference>) -> bool {
         service.as_ref().is_some_and(|it| it.namespace == self.name)
     }
-}
-
-fn is_marked(object: &Object, mark: &ManagedMark, manager: &ObjectRef) -> bool {
-    let read = |key: &str| object.meta.labels.get(key).or(object.meta.annotations.get(key));
-    read(&mark.name).and_then(|value| value.split(':').next()) == Some(&manager.name)
-        && mark.namespace.as_ref().is_none_or(|key| read(key) == Some(&manager.namespace))
 }
 
 fn owns_something_in(state: &State, id: &ObjectRef, namespace: &str) -> bool {

@@ -17,6 +17,7 @@ mod latest;
 mod level;
 mod log;
 mod long_line;
+mod managed_fields;
 mod node;
 mod node_fact;
 mod object;

@@ -106,6 +106,12 @@ impl Object {
                 Body::Webhooks(read(json)?)
             }
             Kind::APIService => Body::ApiService(read(json)?),
+            Kind::CronJob => {
+                let mut workload: Box<Workload> = read(json)?;
+                let written = managed_fields::Writes::of_object(json).last_of_spec();
+                workload.spec.written = workload.spec.written.or(written);
+                Body::Workload(workload)
+            }
             kind if kind.is_workload() => Body::Workload(read(json)?),
             _ => {
                 let (meta, other) = Other::read(kind, json)?;

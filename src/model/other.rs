@@ -58,6 +58,9 @@ api_struct! {
         pub fields: Vec<KeptField>,
         // A state under an unusual name, if it tells of a failure.
         pub failure: Option<KeptField>,
+        pub uses: Vec<ObjectRef>,
+        // Namespaces.
+        pub applies_to: Vec<String>,
     }
 
     pub struct KeptField {
@@ -70,7 +73,8 @@ api_struct! {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Parts<'a> {
-    metadata: Json,
+    #[serde(borrow)]
+    metadata: Option<&'a RawValue>,
     #[serde(borrow)]
     spec: Option<&'a RawValue>,
     status: Json,
@@ -85,6 +89,7 @@ impl Other {
 
     pub(super) fn read(kind: Kind, json: &[u8]) -> serde_json::Result<(Meta, Self)> {
         let Parts { metadata, spec, status, klaxon } = serde_json::from_slice(json)?;
+        let (meta, writes) = (meta(metadata), managed_fields::Writes::of_metadata(metadata));
         let description = kind.description();
         let spec = switches(spec, description);
         let mut object = Json::Null;
@@ -107,9 +112,15 @@ impl Other {
                 ..OtherStatus::read(status)
             },
             kept: Kept::deserialize(&klaxon).unwrap_or_else(|_| Kept {
-                fields: described_fields(&object, &metadata["labels"], description),
+                fields: described_fields(&object, &meta.labels, description),
                 failure,
-                ..write_times(&metadata["managedFields"])
+                uses: references(&object, &meta.namespace, description),
+                applies_to: (description.applies_to.iter())
+                    .flat_map(|path| path.values(&object))
+                    .filter_map(|it| Some(name(it)?.to_owned()))
+                    .collect(),
+                spec_written: writes.last_of_spec(),
+                status_written: writes.last_of_status(),
             }),
             health: ResourceHealth::Unknown,
         };
@@ -117,7 +128,7 @@ impl Other {
             let OtherStatus { message, error, .. } = OtherStatus::read(beside);
             other.status.message = if message.is_empty() { error } else { message };
         }
-        Ok((meta(metadata), other))
+        Ok((meta, other))
     }
 
     /// Works out a custom resource's health, and drops the text that no finding will quote.
@@ -179,10 +190,12 @@ impl OtherStatus {
     }
 }
 
-fn meta(mut metadata: Json) -> Meta {
-    if let Ok(meta) = Meta::deserialize(&metadata) {
+fn meta(metadata: Option<&RawValue>) -> Meta {
+    let written = metadata.map_or("{}", RawValue::get);
+    if let Ok(meta) = serde_json::from_str(written) {
         return meta;
     }
+    let mut metadata: Json = serde_json::from_str(written).unwrap_or_default();
     // A manifest that no server has seen may have `version: 2` among its labels.
     for key in ["labels", "annotations"] {
         let entries = metadata.get_mut(key).and_then(Json::as_object_mut).into_iter().flatten();
@@ -198,9 +211,7 @@ fn meta(mut metadata: Json) -> Meta {
 fn switches(spec: Option<&RawValue>, description: &KindDescription) -> Json {
     let entries = spec.and_then(|spec| serde_json::from_str(spec.get()).ok());
     let entries: BTreeMap<String, &RawValue> = entries.unwrap_or_default();
-    let is_wanted = |key: &str| {
-        SPEC_KEYS.contains(&key) || description.fields().any(|path| path.spec_key() == Some(key))
-    };
+    let is_wanted = |key: &str| SPEC_KEYS.contains(&key) || description.reads_spec_key(key);
     let wanted = entries.into_iter().filter(|(key, _)| is_wanted(key));
     Json::Object(
         wanted
@@ -268,10 +279,13 @@ fn condition((key, json): (&str, &Json)) -> Option<Condition> {
     })
 }
 
-fn described_fields(object: &Json, labels: &Json, description: &KindDescription) -> Vec<KeptField> {
-    let label = |key: &str| {
-        Some(KeptField { path: key.into(), text: text(labels.get(key)?, LONGEST_WORD) })
-    };
+fn described_fields(
+    object: &Json,
+    labels: &Labels,
+    description: &KindDescription,
+) -> Vec<KeptField> {
+    let label =
+        |key: &str| Some(KeptField { path: key.into(), text: cut(labels.get(key)?, LONGEST_WORD) });
     let mut fields: Vec<_> = description.labels().filter_map(label).collect();
     for path in description.fields() {
         // Text in a spec could be a password. Switches and counts can't.
@@ -315,14 +329,21 @@ fn failed_state<'a>(
     })
 }
 
-/// The server notes when each manager last wrote, and which fields are its own.
-fn write_times(managed_fields: &Json) -> Kept {
-    let latest = |part: &str| {
-        let managers = managed_fields.as_array().into_iter().flatten();
-        let writers = managers.filter(|manager| manager["fieldsV1"].get(part).is_some());
-        writers.filter_map(|manager| time(&manager["time"])).max()
+fn references(object: &Json, namespace: &str, description: &KindDescription) -> Vec<ObjectRef> {
+    let of = |kind: Kind, json: &Json| {
+        let namespace = name(&json["namespace"]).unwrap_or(namespace);
+        let id = ObjectRef::new(kind, namespace, name(&json["name"])?);
+        json.get("kind").is_none_or(|it| it == kind.name()).then_some(id)
     };
-    Kept { spec_written: latest("f:spec"), status_written: latest("f:status"), ..Kept::default() }
+    let each = |reference: &UsedObject| {
+        let found = reference.field.values(object).into_iter().take(MOST_VALUES);
+        found.filter_map(|json| of(reference.kind, json)).collect::<Vec<_>>()
+    };
+    description.uses.iter().flat_map(each).collect()
+}
+
+fn name(json: &Json) -> Option<&str> {
+    json.as_str().filter(|text| ValueType::Name.accepts(text))
 }
 
 /// Text, a list of texts, or a struct with a `message`.

@@ -17,11 +17,13 @@ api_struct! {
         pub suspend: bool,
         pub update_strategy: UpdateStrategy,
         pub strategy: Strategy,
-        /// This and the next three are a CronJob's.
+        /// This and the next four are a CronJob's.
         pub schedule: String,
         pub time_zone: Option<String>,
         pub concurrency_policy: String,
         pub starting_deadline_seconds: Option<i64>,
+        #[serde(rename = "klaxonWritten")]
+        pub written: Option<Time>,
     }
 
     pub struct Strategy {

@@ -63,10 +63,11 @@ fn saved_at(survey: &Survey) -> Time {
 impl CronJob<'_> {
     fn runs_due(&self, end: Time) -> Option<Vec<Time>> {
         let last = self.status.last_schedule_time;
-        let start = last.or(self.object.meta.creation_timestamp)?;
+        // Until the spec was last written, the schedule may have been another.
+        let start = last.or(self.object.meta.creation_timestamp).max(self.spec.written)?;
         let schedule = Schedule::parse(&self.spec.schedule, self.spec.time_zone.as_deref())?;
         let is_dated = self.object.detail == Detail::Whole;
-        is_dated.then(|| schedule.due(start, last.is_some(), end, MOST_COUNTED))
+        is_dated.then(|| schedule.due(start, last == Some(start), end, MOST_COUNTED))
     }
 
     fn jobs<'a>(&self, survey: &Survey<'a>) -> impl Iterator<Item = &'a Object> {

@@ -1,7 +1,7 @@
 //! Links a resource's state to its cause. That can only be a finding about the resource itself, or
 //! about something that it owns or has applied.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::{DEGRADED, FAILED, PAUSED, PROGRESSING, STALE, Scene, chains};
 use crate::model::*;
@@ -37,6 +37,7 @@ pub(in crate::diagnosis) fn link(scene: Scene, findings: &mut [Finding]) {
 
 fn related(scene: Scene, findings: &[Finding], states: &[usize]) -> HashMap<usize, Related> {
     let (mut by_object, mut by_mark) = (HashMap::new(), HashMap::<_, Vec<_>>::new());
+    let mut marks = BTreeMap::new();
     for &at in states {
         by_object.extend(findings[at].objects.iter().map(|id| (id, at)));
         let manager = findings[at].subject.object.as_ref().and_then(|id| scene.state.get(id));
@@ -45,24 +46,15 @@ fn related(scene: Scene, findings: &[Finding], states: &[usize]) -> HashMap<usiz
         for mark in &manager.id.kind.description().manages {
             if mark.when.contains(&signal.reason) || mark.when.contains(&signal.value) {
                 let managers = by_mark.entry((mark.name.as_str(), manager.id.name.as_str()));
-                managers.or_default().push((at, mark, &manager.id.namespace));
+                managers.or_default().push((at, mark, &manager.id));
+                marks.insert(mark.name.as_str(), mark);
             }
         }
     }
-    let mark_keys: BTreeSet<_> = by_mark.keys().map(|(key, _)| *key).collect();
-    let managers_of = |object: &Object| {
-        let meta = &object.meta;
-        let read = |key: &str| meta.labels.get(key).or(meta.annotations.get(key));
-        let mut managers = Vec::new();
-        for &key in &mark_keys {
-            let name = read(key).and_then(|value| value.split(':').next()).unwrap_or_default();
-            for &(at, mark, namespace) in by_mark.get(&(key, name)).into_iter().flatten() {
-                if mark.namespace.as_ref().is_none_or(|key| read(key) == Some(namespace)) {
-                    managers.push(at);
-                }
-            }
-        }
-        managers
+    let managers_of = |Object { meta, .. }: &Object| -> Vec<usize> {
+        let named =
+            marks.iter().filter_map(|(&key, it)| by_mark.get(&(key, it.manager_name(meta)?)));
+        named.flatten().filter(|(_, mark, id)| mark.names(meta, id)).map(|it| it.0).collect()
     };
 
     let mut related = HashMap::<usize, Related>::new();

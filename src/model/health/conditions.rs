@@ -132,7 +132,7 @@ pub(super) fn signals(resource: Resource, is_busy: bool) -> Vec<HealthSignal> {
     let mut conditions: Vec<_> = all.iter().collect();
     conditions.sort_by_key(|it| (!it.is_one_of(WORKING), !it.is_summary()));
     let signal = |condition: &Condition| {
-        let by_rule = description.rules.iter().find(|rule| rule.matches_condition(condition));
+        let by_rule = resource.rules().find(|rule| rule.matches_condition(condition));
         let health = match by_rule {
             Some(rule) => rule.means,
             None if description.follows(Convention::Conditions) => meaning(condition, &context),

@@ -1,7 +1,7 @@
 //! Descriptions of kinds that depart from the conventions. `docs/kinds.md` gives the format.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     sync::{LazyLock, OnceLock},
 };
 
@@ -11,7 +11,7 @@ use serde::Deserialize;
 use serde_json::Value as Json;
 
 use super::{FieldPath, ResourceHealth};
-use crate::model::{Condition, Kind, Template};
+use crate::model::{Condition, Kind, Meta, ObjectRef, Other, Template};
 
 /// Parsed when the first custom kind is met, so that other runs pay nothing.
 static BUILT_IN: LazyLock<Vec<KindFile>> = LazyLock::new(|| {
@@ -62,6 +62,10 @@ pub struct KindDescription {
     pub checks: Vec<Template>,
     #[serde(default)]
     pub manages: Vec<ManagedMark>,
+    /// Names the namespace that it applies objects to.
+    pub applies_to: Option<FieldPath>,
+    #[serde(default)]
+    pub uses: Vec<UsedObject>,
     #[serde(default)]
     pub rules: Vec<HealthRule>,
     #[serde(default)]
@@ -98,6 +102,14 @@ pub struct ManagedMark {
     pub when: Vec<String>,
 }
 
+/// Where it refers to an object that it needs: by a `name`, and perhaps a `namespace` and a `kind`.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct UsedObject {
+    pub field: FieldPath,
+    pub kind: Kind,
+}
+
 #[derive(Debug, Deserialize)]
 #[serde(try_from = "RuleFields")]
 pub struct HealthRule {
@@ -108,6 +120,8 @@ pub struct HealthRule {
     pub means: ResourceHealth,
     pub messages: Vec<FieldPath>,
     pub since: Option<FieldPath>,
+    /// A field that sets the rule aside when it is true.
+    pub unless: Option<FieldPath>,
 }
 
 #[derive(Debug)]
@@ -131,6 +145,7 @@ struct RuleFields {
     #[serde(default, deserialize_with = "status_paths")]
     messages: Vec<FieldPath>,
     since: Option<FieldPath>,
+    unless: Option<FieldPath>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -159,7 +174,8 @@ impl TryFrom<RuleFields> for HealthRule {
     type Error = &'static str;
 
     fn try_from(fields: RuleFields) -> Result<Self, Self::Error> {
-        let RuleFields { condition, field, label, is, reasons, means, messages, since } = fields;
+        let RuleFields { condition, field, label, is, reasons, means, messages, since, unless } =
+            fields;
         let subject = match (condition, field, label) {
             (Some(_), None, None) if !messages.is_empty() || since.is_some() => {
                 return Err(
@@ -175,11 +191,42 @@ impl TryFrom<RuleFields> for HealthRule {
         if matches!(means, ResourceHealth::Stale | ResourceHealth::Deleting) {
             return Err("`stale` and `deleting` come from the metadata, so no rule can mean them");
         }
-        Ok(Self { subject, values: is, reasons, means, messages, since })
+        Ok(Self { subject, values: is, reasons, means, messages, since, unless })
     }
 }
 
+impl ManagedMark {
+    /// The name of the manager that has marked the object.
+    pub fn manager_name<'a>(&self, meta: &'a Meta) -> Option<&'a str> {
+        label_or_annotation(meta, &self.name)?.split(':').next()
+    }
+
+    pub fn names(&self, meta: &Meta, manager: &ObjectRef) -> bool {
+        self.manager_name(meta) == Some(&manager.name)
+            && (self.namespace.as_ref())
+                .is_none_or(|key| label_or_annotation(meta, key) == Some(&manager.namespace))
+    }
+
+    /// Whether any kind marks what it applies with this label or annotation.
+    pub fn is_key(key: &str) -> bool {
+        static KEYS: LazyLock<BTreeSet<&String>> = LazyLock::new(|| {
+            let descriptions = kind_files().into_iter().flatten().flat_map(|it| &it.descriptions);
+            let marks = descriptions.flat_map(|it| &it.manages);
+            marks.flat_map(|mark| mark.namespace.iter().chain([&mark.name])).collect()
+        });
+        KEYS.iter().any(|it| *it == key)
+    }
+}
+
+fn label_or_annotation<'a>(meta: &'a Meta, key: &str) -> Option<&'a str> {
+    meta.labels.get(key).or(meta.annotations.get(key)).map(String::as_str)
+}
+
 impl HealthRule {
+    pub(super) fn is_set_aside(&self, body: &Other) -> bool {
+        self.unless.iter().flat_map(|path| body.field(path.as_str())).any(|it| it == "true")
+    }
+
     pub(super) fn matches_value(&self, value: &str) -> bool {
         self.values.is_empty() || self.values.iter().any(|it| it.eq_ignore_ascii_case(value))
     }
@@ -244,9 +291,14 @@ impl KindDescription {
         let of_rules = self.rules.iter().flat_map(|rule| {
             let field =
                 if let RuleSubject::Field(path) = &rule.subject { Some(path) } else { None };
-            field.into_iter().chain(&rule.messages).chain(&rule.since)
+            field.into_iter().chain(&rule.messages).chain(&rule.since).chain(&rule.unless)
         });
         self.messages.iter().chain(of_rules)
+    }
+
+    pub(in crate::model) fn reads_spec_key(&self, key: &str) -> bool {
+        let references = self.uses.iter().map(|it| &it.field).chain(&self.applies_to);
+        self.fields().chain(references).any(|path| path.spec_key() == Some(key))
     }
 }
 

@@ -15,7 +15,7 @@ const MOST_MESSAGES: usize = 5;
 pub(super) fn phases(resource: Resource) -> Vec<HealthSignal> {
     let (status, description) = (&resource.body.status, resource.description);
     let mut signals: Vec<HealthSignal> = Vec::new();
-    for signal in description.rules.iter().flat_map(|rule| by_rule(resource, rule)) {
+    for signal in resource.rules().flat_map(|rule| by_rule(resource, rule)) {
         if !signals.iter().any(|it| (&it.name, &it.value) == (&signal.name, &signal.value)) {
             signals.push(signal);
         }

@@ -15,7 +15,7 @@ use jiff::SignedDuration;
 use serde::Deserialize;
 pub(super) use words::{is_about_the_past, is_about_the_whole, is_failed_state};
 
-use super::{Body, Kind, Meta, Object, Other, Time, one_line};
+use super::{Body, Kind, Meta, Object, ObjectRef, Other, Time, one_line};
 
 /// A status that was written this long after the spec was written in answer to it.
 const ANSWER_DELAY: SignedDuration = SignedDuration::from_secs(30);
@@ -94,6 +94,10 @@ pub(super) struct Resource<'a> {
 impl<'a> Resource<'a> {
     pub(super) fn new(kind: Kind, meta: &'a Meta, body: &'a Other) -> Self {
         Self { kind, meta, body, description: kind.description() }
+    }
+
+    fn rules(self) -> impl Iterator<Item = &'static HealthRule> {
+        self.description.rules.iter().filter(move |rule| !rule.is_set_aside(self.body))
     }
 
     /// The weightiest first.
@@ -203,6 +207,15 @@ impl Object {
         let mut signals = self.resource().map(Resource::signals).unwrap_or_default();
         signals.retain(|signal| signal.health.needs_attention());
         signals
+    }
+
+    /// The objects that a custom resource's spec refers to, as its description says.
+    pub fn uses(&self) -> &[ObjectRef] {
+        self.resource().map_or(&[], |it| &it.body.kept.uses)
+    }
+
+    pub fn applies_to(&self, namespace: &str) -> bool {
+        self.resource().is_some_and(|it| it.body.kept.applies_to.iter().any(|it| it == namespace))
     }
 
     pub fn is_one_off(&self) -> bool {

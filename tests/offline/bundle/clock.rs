@@ -121,6 +121,23 @@ fn an_undated_line_of_a_previous_run_is_from_that_runs_end() {
 }
 
 #[test]
+fn a_cron_job_owes_no_run_from_before_its_spec_was_written() {
+    let finds = |written: &str| {
+        let home = Home::new();
+        let objects = format!(
+            "apiVersion: batch/v1\nkind: CronJob\nmetadata:\n  name: report\n  namespace: shop\n  uid: a1\n  \
+             managedFields: [{{time: '{written}', fieldsV1: {{'f:spec': {{}}}}}}]\n\
+             spec: {{schedule: '@hourly'}}\nstatus: {{lastScheduleTime: '2026-03-01T08:00:00Z'}}\n---\n\
+             apiVersion: v1\nkind: ConfigMap\n\
+             metadata: {{name: new, namespace: shop, uid: b2, creationTimestamp: '2026-03-01T15:45:00Z'}}\n"
+        );
+        home.write("objects.yaml", objects);
+        home.run(&["scan", "objects.yaml"]).stdout.contains("cronjob-missed-schedule")
+    };
+    assert!(!finds("2026-03-01T15:10:00Z") && finds("2026-03-01T10:10:00Z"));
+}
+
+#[test]
 fn a_log_that_was_saved_later_makes_no_cron_job_overdue() {
     let finds = |created: &str| {
         let home = Home::new();

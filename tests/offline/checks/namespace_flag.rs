@@ -176,3 +176,36 @@ metadata:
         assert_eq!(scan.cites("was refused"), is_shown, "{namespace}: {scan:#?}");
     }
 }
+
+#[test]
+fn a_resource_elsewhere_is_shown_where_a_spec_ties_it() {
+    let home = Home::new();
+    let manifests = "\
+apiVersion: gateway.networking.k8s.io/v1
+kind: Gateway
+metadata: {name: front, namespace: edge, uid: a1}
+status: {conditions: [{type: Programmed, status: 'False', reason: Invalid, message: it has no address}]}
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: HTTPRoute
+metadata: {name: web, namespace: shop, uid: b2}
+spec: {parentRefs: [{name: front, namespace: edge}]}
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: HTTPRoute
+metadata: {name: web, namespace: mail, uid: c3}
+spec: {parentRefs: [{name: front}, {kind: Service, name: front, namespace: edge}]}
+---
+apiVersion: argoproj.io/v1alpha1
+kind: Application
+metadata: {name: post, namespace: delivery, uid: d4}
+spec: {destination: {namespace: mail}}
+status: {conditions: [{type: ComparisonError, message: the branch is gone}]}
+";
+    home.write("cluster.txt", manifests);
+    for (namespace, shown) in [("shop", [true, false]), ("mail", [false, true])] {
+        let scan = Scan::of(&home, &["cluster.txt", "-n", namespace]);
+        let cited = ["it has no address", "the branch is gone"].map(|text| scan.cites(text));
+        assert_eq!(cited, shown, "{namespace}: {scan:#?}");
+    }
+}
