@@ -96,7 +96,11 @@ impl Intake {
 
     fn take_state(&mut self, observation: Observation) -> Change {
         if let Observation::Listed(listing) = &observation {
-            self.status.denied.remove(&listing.kind);
+            let was_denied = self.status.denied.remove(&listing.kind);
+            // Custom kinds are listed five times a second.
+            if !was_denied && self.history.current().has_listing(listing) {
+                return Change::Slight;
+            }
         }
         let (time, change) = match &observation {
             // Leases are renewed every few seconds, and only their going stale is news.

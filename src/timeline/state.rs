@@ -141,9 +141,13 @@ impl State {
         self.objects.range(start..).map(|(_, object)| object)
     }
 
+    pub fn has_listing(&self, listing: &Listing) -> bool {
+        self.listed.contains(listing)
+    }
+
     /// Whether every object of the kind in that namespace is known.
     pub fn is_listed(&self, kind: Kind, namespace: &str) -> bool {
-        let has = |namespace| self.listed.contains(&Listing { kind, namespace });
+        let has = |namespace| self.has_listing(&Listing { kind, namespace });
         has(None) || has(Some(namespace.to_owned()))
     }
 

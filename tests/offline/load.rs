@@ -179,6 +179,28 @@ async fn a_write_is_repeated_after_429_and_after_nothing_else() {
     assert!(writes.len() == 3 && writes[0].body == writes[1].body, "{writes:#?}");
 }
 
+#[tokio::test]
+async fn a_read_that_is_cut_off_is_sent_again_and_a_write_is_not() {
+    let is_for = |name: &'static str| move |request: &Request| request.path.contains(name);
+    let server = Server::start(move |request, earlier| match () {
+        _ if is_for("/web")(request) && count(earlier, is_for("/web")) == 2 => {
+            Reply::json(200, running_pod("web"))
+        }
+        _ if request.path.contains("/pods/") => Reply::hang_up(),
+        _ => Reply::of_cluster(request, &[]),
+    });
+    let home = home_for(json!({ "server": server.url() }));
+    let kubeconfig = Some(home.path().join(".kube/config"));
+    let mut source = cluster::open(cluster::Options { kubeconfig, ..Default::default() }).unwrap();
+    let api = source.api.clone().unwrap();
+    tokio::spawn(async move { while source.observations.recv().await.is_some() {} });
+    assert!(api.get(&ObjectRef::pod("shop", "web")).await.unwrap().is_some());
+    api.get(&ObjectRef::pod("shop", "cart")).await.unwrap_err();
+    let delete = Change::Delete { target: ObjectRef::pod("shop", "till"), uid: None };
+    api.apply(&delete, Mode::DryRun).await.unwrap_err();
+    assert_eq!(["/web", "/cart", "/till"].map(|it| server.requests(is_for(it)).len()), [3, 4, 1]);
+}
+
 #[test]
 fn lists_come_compressed_unless_the_kubeconfig_says_otherwise() {
     let takes_gzip = |request: &Request| request.header("accept-encoding").contains("gzip");

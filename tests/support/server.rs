@@ -68,6 +68,8 @@ impl Request {
     }
 }
 
+const HANG_UP: u16 = 0;
+
 pub struct Reply {
     code: u16,
     headers: String,
@@ -87,6 +89,11 @@ impl Reply {
     /// A stream that goes quiet after this text.
     pub fn stream(text: impl Into<Vec<u8>>) -> Self {
         Self { stays_open: true, ..Self::new(200, text) }
+    }
+
+    /// The connection is closed without a word.
+    pub fn hang_up() -> Self {
+        Self::new(HANG_UP, "")
     }
 
     pub fn throttled(seconds: u32) -> Self {
@@ -121,6 +128,9 @@ impl Reply {
     }
 
     fn send(mut self, mut stream: &TcpStream) -> io::Result<()> {
+        if self.code == HANG_UP {
+            return Ok(());
+        }
         if !self.stays_open {
             let length = self.body.len();
             self = self.with("content-length", length);

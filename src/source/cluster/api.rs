@@ -4,14 +4,14 @@ use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use http::Method;
-use serde_json::{Value as Json, json};
+use serde_json::{Value as Json, json, value::RawValue};
 
 use super::{
     Options,
-    connection::{Call, Connection, Error},
+    call::{Call, Page, Shape},
+    connection::{Connection, Error},
     exec,
     resource::Resource,
-    watch::Page,
 };
 use crate::{
     model::{Access, Change, Kind, ObjectRef},
@@ -69,11 +69,8 @@ impl From<Error> for ApiError {
 }
 
 /// Has the server leave a Secret's values out of its answer.
-fn without_values(call: Call, kind: Kind, shape: &str) -> Call {
-    match kind {
-        Kind::Secret => call.header("accept", format!("{JSON};as={shape};g=meta.k8s.io;v=v1")),
-        _ => call,
-    }
+fn without_values(call: Call, kind: Kind, shape: Shape) -> Call {
+    if kind == Kind::Secret { call.metadata_only(shape) } else { call }
 }
 
 /// Gives the object its kind, which the items of a list lack.
@@ -161,7 +158,7 @@ impl Api for ClusterApi {
             return Err(ApiError::Refused(format!("{id} lacks a name or a namespace")));
         }
         let call = Call::get(resource.object_path(id));
-        let call = without_values(call, id.kind, "PartialObjectMetadata");
+        let call = without_values(call, id.kind, Shape::Object);
         match self.connection.fetch(call).await {
             Ok(json) => Ok(Some(decode(&resource, &json)?)),
             Err(error) if error.code() == Some(404) => Ok(None),
@@ -180,11 +177,8 @@ impl Api for ClusterApi {
         loop {
             let call = Call::get(resource.collection_path(namespace)).with("limit", 500);
             let call = call.with_some("labelSelector", labels).with_some("continue", next);
-            let bytes = self
-                .connection
-                .fetch(without_values(call, kind, "PartialObjectMetadataList"))
-                .await?;
-            let page: Page = serde_json::from_slice(&bytes).map_err(Error::garbled)?;
+            let bytes = self.connection.fetch(without_values(call, kind, Shape::List)).await?;
+            let page: Page<&RawValue> = serde_json::from_slice(&bytes).map_err(Error::garbled)?;
             for item in page.items.unwrap_or_default() {
                 objects.push(decode(&resource, item.get().as_bytes())?);
             }
@@ -224,11 +218,7 @@ impl Api for ClusterApi {
             }
         };
         let call = call.with_some("dryRun", dry_run);
-        match self
-            .connection
-            .fetch(without_values(call, target.kind, "PartialObjectMetadata"))
-            .await
-        {
+        match self.connection.fetch(without_values(call, target.kind, Shape::Object)).await {
             Ok(json) => Ok(decode(&resource, &json)?),
             // All that the server says of a patch that doesn't fit the object, as when a test fails.
             Err(Error::Status { code: 422, message })

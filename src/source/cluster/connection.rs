@@ -1,4 +1,4 @@
-//! Sends requests: paced, with a deadline, and again only when the server asks for that.
+//! Sends requests: paced, with a deadline, and again when the server asks for that or a read is cut off.
 
 use std::{
     sync::{
@@ -19,10 +19,11 @@ use tokio::{
 };
 
 use super::{
+    call::Call,
     config::Target,
     discovery::{ANSWER_WITHIN, Discovery},
-    failure::{causes, root_cause},
-    pacing::{MOST_RETRIES, Pacer, wait_asked},
+    failure::{causes, is_hang_up, root_cause},
+    pacing::{MOST_RETRIES, Pacer, back_off, wait_asked},
     resource::Resource,
 };
 use crate::model::{Kind, one_line};
@@ -31,6 +32,7 @@ pub const USER_AGENT: &str = concat!("klaxon/", env!("CARGO_PKG_VERSION"));
 const MOST_ERROR_BYTES: usize = 64 << 10;
 const MOST_BYTES: usize = 512 << 20;
 const USUAL_TIMEOUT: Duration = Duration::from_secs(30);
+const MOST_HANG_UPS: u32 = 3;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Phase {
@@ -177,14 +179,21 @@ impl Connection {
         pacer: &Pacer,
         limit: Duration,
     ) -> Result<Response<Body>, Error> {
-        let mut refusals = 0;
+        let (mut refusals, mut hang_ups) = (0, 0);
         loop {
             pacer.until_ready().await;
             let client = self.logged_in().await?;
             let sent = timeout(limit, client.send(request.clone().map(Body::from))).await;
+            let was_cut_off = matches!(&sent, Ok(Err(error)) if is_hang_up(error));
             let sent = sent.map_err(|_| Error::Timeout(limit)).and_then(|sent| Ok(sent?));
             if sent.as_ref().ok().is_none_or(|it| it.status() == StatusCode::UNAUTHORIZED) {
                 self.doubt.notify_one();
+            }
+            // A write may have been made, so it is never repeated.
+            if was_cut_off && request.method() == Method::GET && hang_ups < MOST_HANG_UPS {
+                hang_ups += 1;
+                sleep(back_off(hang_ups, limit)).await;
+                continue;
             }
             let response = sent?;
             let (code, headers) = (response.status(), response.headers());
@@ -305,66 +314,4 @@ pub fn message_of(code: http::StatusCode, body: &[u8]) -> String {
         let text = one_line(&String::from_utf8_lossy(&body[..body.len().min(200)]));
         if text.is_empty() { code.to_string() } else { format!("{code}: {text}") }
     })
-}
-
-/// A request in the making.
-pub struct Call {
-    method: Method,
-    path: String,
-    headers: Vec<(&'static str, String)>,
-    body: Vec<u8>,
-}
-
-/// Keeps a name to its own segment of a path, whatever it holds.
-pub fn escaped(text: &str) -> String {
-    form_urlencoded::byte_serialize(text.as_bytes()).collect::<String>().replace('+', "%20")
-}
-
-impl Call {
-    pub fn new(method: Method, path: impl Into<String>) -> Self {
-        Self { method, path: path.into(), headers: Vec::new(), body: Vec::new() }
-    }
-
-    pub fn get(path: impl Into<String>) -> Self {
-        Self::new(Method::GET, path)
-    }
-
-    pub fn with(mut self, name: &str, value: impl ToString) -> Self {
-        let joint = if self.path.contains('?') { '&' } else { '?' };
-        self.path = format!("{}{joint}{name}={}", self.path, escaped(&value.to_string()));
-        self
-    }
-
-    pub fn with_some(self, name: &str, value: Option<impl ToString>) -> Self {
-        match value {
-            Some(value) => self.with(name, value),
-            None => self,
-        }
-    }
-
-    pub fn header(mut self, name: &'static str, value: impl Into<String>) -> Self {
-        self.headers.push((name, value.into()));
-        self
-    }
-
-    /// For a stream, which a compressor would hold back, and for a range of bytes.
-    pub fn uncompressed(self) -> Self {
-        self.header("accept-encoding", "identity")
-    }
-
-    pub fn body(mut self, media_type: &str, json: &serde_json::Value) -> Self {
-        self.body = json.to_string().into_bytes();
-        self.header("content-type", media_type)
-    }
-
-    pub fn into_request(self) -> Result<Request<Bytes>, Error> {
-        let agent = ("user-agent", USER_AGENT.to_owned());
-        let request = Request::builder().method(self.method).uri(&self.path);
-        let headers = self.headers.into_iter().chain([agent]);
-        let request = headers.fold(request, |request, (name, value)| request.header(name, value));
-        request.body(self.body.into()).map_err(|error| Error::Status {
-            code: 400,
-            message: format!("{} can't be requested: {error}", self.path),
-        })
-    }
 }

@@ -7,7 +7,8 @@ use serde::Deserialize;
 use tokio::time::timeout;
 
 use super::{
-    connection::{Call, Connection, Error, escaped},
+    call::{Call, escaped},
+    connection::{Connection, Error},
     resource::Resource,
 };
 use crate::model::Kind;

@@ -3,6 +3,7 @@
 
 use std::{error::Error, io};
 
+use hyper_util::client::legacy;
 use rustls::CertificateError;
 
 use super::{
@@ -36,6 +37,12 @@ fn io_kind(error: &kube::Error) -> Option<io::ErrorKind> {
 
 pub fn is_timeout(error: &kube::Error) -> bool {
     io_kind(error) == Some(io::ErrorKind::TimedOut)
+}
+
+/// The connection was made, and then closed before any answer. A proxy does that to an idle one,
+/// perhaps just as it is used again.
+pub fn is_hang_up(error: &kube::Error) -> bool {
+    causes(error).filter_map(|it| it.downcast_ref::<legacy::Error>()).any(|it| !it.is_connect())
 }
 
 /// The innermost cause, which is the one that says something.

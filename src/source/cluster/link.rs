@@ -11,8 +11,9 @@ use tokio::{
 
 use super::{
     Options,
+    call::Call,
     config::Target,
-    connection::{Call, Connection, Phase, message_of},
+    connection::{Connection, Phase, message_of},
     credentials::{self, Credentials, LOGGED_IN, Refusal},
     failure::{self, Stage},
     pacing::{back_off, no_sooner_than, wait_asked},

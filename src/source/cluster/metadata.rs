@@ -11,17 +11,15 @@ use serde::{Deserialize, de::DeserializeOwned};
 
 use super::{
     Shared,
+    call::{Call, Page, Shape},
     catch_up::Outstanding,
-    connection::{Call, Error},
-    pacing::spread,
+    connection::Error,
+    pacing::{RETRY_DENIED_AFTER, spread},
     resource::Resource,
 };
 use crate::model::*;
 
 const POLL_EVERY: Duration = Duration::from_secs(15);
-const RETRY_DENIED_AFTER: Duration = Duration::from_secs(120);
-/// With this the server leaves out everything but the metadata. It has no fallback on purpose.
-const METADATA_ONLY: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1";
 
 #[derive(Clone, Copy)]
 pub enum Wanted {
@@ -37,11 +35,6 @@ pub struct Poll {
     /// The resource version of each object that has been reported.
     known: HashMap<ObjectRef, String>,
     first_list: Option<Outstanding>,
-}
-
-#[derive(Deserialize)]
-struct List<T> {
-    items: Option<Vec<T>>,
 }
 
 #[derive(Deserialize)]
@@ -148,7 +141,7 @@ impl Poll {
     ) -> Result<Vec<Object>, Error> {
         let call = Call::get(Resource::built_in(kind).collection_path(namespace))
             .with_some("labelSelector", selector);
-        let items = self.fetch::<Item>(call.header("accept", METADATA_ONLY)).await?;
+        let items = self.fetch::<Item>(call.metadata_only(Shape::List)).await?;
         let object = |item: Item| {
             // Some tools keep a copy of the manifest in an annotation, values and all.
             let meta = Meta { annotations: Default::default(), ..item.metadata };
@@ -157,10 +150,10 @@ impl Poll {
         Ok(items.into_iter().map(object).collect())
     }
 
-    /// Version 0 is served from the API server's cache, so it costs etcd nothing.
+    /// Version 0 is served from the API server's cache, so it costs etcd nothing. It comes in one page.
     async fn fetch<T: DeserializeOwned>(&self, call: Call) -> Result<Vec<T>, Error> {
         let body = self.shared.connection.fetch(call.with("resourceVersion", 0)).await?;
-        let list: List<T> = serde_json::from_slice(&body).map_err(Error::garbled)?;
+        let list: Page<T> = serde_json::from_slice(&body).map_err(Error::garbled)?;
         Ok(list.items.unwrap_or_default())
     }
 

@@ -1,6 +1,7 @@
 //! A live cluster, through its API server. This is the only user of kube.
 
 mod api;
+mod call;
 mod catch_up;
 mod config;
 mod connection;

@@ -6,7 +6,8 @@ use serde::Deserialize;
 use tokio::sync::Mutex;
 
 use super::{
-    connection::{Call, Connection, Error, escaped},
+    call::{Call, escaped},
+    connection::{Connection, Error},
     resource::object_path,
 };
 use crate::{model::*, parse};

@@ -18,6 +18,7 @@ const QUOTA: Quota =
     Quota::per_second(NonZeroU32::new(50).unwrap()).allow_burst(NonZeroU32::new(300).unwrap());
 /// As in client-go.
 pub const MOST_RETRIES: u32 = 10;
+pub const RETRY_DENIED_AFTER: Duration = Duration::from_secs(120);
 /// Also for a server that asks for less, so that no retry follows at once.
 const SHORTEST_WAIT: Duration = Duration::from_secs(1);
 const LONGEST_GUESSED_WAIT: Duration = Duration::from_secs(8);

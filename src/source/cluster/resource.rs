@@ -1,6 +1,6 @@
 //! Where the API serves a kind.
 
-use super::connection::escaped;
+use super::call::escaped;
 use crate::model::{Kind, ObjectRef};
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -19,11 +19,12 @@ use tokio::{
 
 use super::{
     Shared,
+    call::Call,
     catch_up::Outstanding,
-    connection::{Call, Error},
+    connection::Error,
     custom,
     logs::Input,
-    pacing::{back_off, spread},
+    pacing::{RETRY_DENIED_AFTER, back_off, spread},
     resource::{Resource, object_path},
     watcher::{self, Events, Interruption, PAGE, changes_source},
 };
@@ -34,29 +35,30 @@ const STEADY: Duration = Duration::from_secs(10);
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 /// For a user who may list and not watch.
 const RELIST_EVERY: Duration = Duration::from_secs(10);
-const RETRY_DENIED_AFTER: Duration = Duration::from_secs(120);
 const TRIES_BEFORE_TELLING: u32 = 3;
 
-#[derive(Deserialize)]
-pub struct Page<'a> {
-    #[serde(default)]
-    pub metadata: PageMeta,
-    #[serde(borrow)]
-    pub items: Option<Vec<&'a RawValue>>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub struct PageMeta {
-    #[serde(rename = "continue")]
-    pub next: String,
-}
-
-/// Hashes of an object's UID, and of what shows that it has changed.
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// Hashes of what tells whether an object has been replaced or changed.
+#[derive(Clone, Copy)]
 struct Identity {
     uid: u64,
     version: u64,
+    /// Of the part that klaxon keeps.
+    content: u64,
+}
+
+/// Enough of an object to name it.
+#[derive(Deserialize)]
+struct Header {
+    metadata: Name,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Name {
+    namespace: String,
+    name: String,
+    uid: String,
+    resource_version: String,
 }
 
 fn hash(text: &str) -> u64 {
@@ -67,7 +69,6 @@ fn hash(text: &str) -> u64 {
 
 pub struct Watch {
     shared: Arc<Shared>,
-    kind: Kind,
     resource: Resource,
     namespace: Option<String>,
     known: HashMap<ObjectRef, Identity>,
@@ -75,7 +76,6 @@ pub struct Watch {
     unreadable: usize,
     /// There was no room for some healthy objects.
     is_partial: bool,
-    was_listed: bool,
     first_list: Option<Outstanding>,
 }
 
@@ -91,19 +91,17 @@ impl Watch {
         let known = HashMap::new();
         Self {
             shared: shared.clone(),
-            kind,
             resource,
             namespace,
             known,
             unreadable: 0,
             is_partial: false,
-            was_listed: false,
             first_list,
         }
     }
 
     pub fn kind(&self) -> Kind {
-        self.kind
+        self.resource.kind
     }
 
     pub fn is_empty(&self) -> bool {
@@ -115,7 +113,7 @@ impl Watch {
         let can = self.namespace.is_none() && self.resource.is_namespaced;
         if can {
             self.namespace = Some(self.shared.connection.target.namespace.clone());
-            self.shared.is_narrowed.fetch_or(self.kind == Kind::Pod, Ordering::Relaxed);
+            self.shared.is_narrowed.fetch_or(self.kind() == Kind::Pod, Ordering::Relaxed);
         }
         can
     }
@@ -123,7 +121,7 @@ impl Watch {
     /// For a built-in kind. Custom kinds share their watches, so `custom` drives theirs.
     pub async fn run(mut self) {
         let shared = self.shared.clone();
-        let (connection, sink, source) = (&shared.connection, &shared.sink, self.kind.plural());
+        let (connection, sink, source) = (&shared.connection, &shared.sink, self.kind().plural());
         self.wait_for_turn().await;
         let (mut failures, mut brief_watches) = (0, 0);
         loop {
@@ -134,7 +132,7 @@ impl Watch {
                     failures = 0;
                     self.end_first_list();
                     // Logs are read by the pods' present state, even when they are read once.
-                    if shared.options.once && self.kind != Kind::Pod {
+                    if shared.options.once && self.kind() != Kind::Pod {
                         return;
                     }
                     let began = Instant::now();
@@ -148,12 +146,12 @@ impl Watch {
                 Err(error) => error,
             };
             failures += 1;
-            let cause = SkipCause::of_list(self.kind, error.code());
+            let cause = SkipCause::of_list(self.kind(), error.code());
             match error.code() {
                 Some(403) if self.narrow() => {}
                 Some(code @ (400 | 403 | 404)) => {
                     if code == 403 {
-                        sink.status(Status::Denied(self.kind)).await;
+                        sink.status(Status::Denied(self.kind())).await;
                     }
                     sink.skipped(source, cause, error.to_string()).await;
                     self.end_first_list();
@@ -165,7 +163,7 @@ impl Watch {
                         failures += TRIES_BEFORE_TELLING;
                     }
                     if failures >= TRIES_BEFORE_TELLING && connection.is_up() {
-                        if self.kind == Kind::Pod && code.is_some() {
+                        if self.kind() == Kind::Pod && code.is_some() {
                             sink.connection_line(&format!("Error from server: {error}")).await;
                         }
                         sink.skipped(source, cause, error.to_string()).await;
@@ -180,7 +178,7 @@ impl Watch {
     /// Pods go first, as they fill the screen. Events and nodes keep them company, unless the
     /// events must wait to learn which pods were selected.
     async fn wait_for_turn(&self) {
-        let is_early = match self.kind {
+        let is_early = match self.kind() {
             Kind::Pod | Kind::Node => true,
             Kind::Event => self.shared.selection.is_none(),
             _ => false,
@@ -197,13 +195,13 @@ impl Watch {
     }
 
     fn tell_logs(&self, input: impl FnOnce() -> Input) {
-        if self.kind == Kind::Pod {
+        if self.kind() == Kind::Pod {
             self.shared.tell_logs(input());
         }
     }
 
     fn selector(&self) -> Option<&str> {
-        self.shared.options.selector.as_deref().filter(|_| self.kind == Kind::Pod)
+        self.shared.options.selector.as_deref().filter(|_| self.kind() == Kind::Pod)
     }
 
     /// Returns the watcher, ready to follow what it has listed.
@@ -225,7 +223,12 @@ impl Watch {
         });
         self.unreadable = 0;
         while let Some(item) = items.recv().await {
-            if let Some(id) = self.put(&item.json).await {
+            let unchanged = (!missing.is_empty()).then(|| self.if_unchanged(&item.json)).flatten();
+            let id = match unchanged {
+                None => self.put(&item.json).await,
+                id => id,
+            };
+            if let Some(id) = id {
                 missing.remove(&id);
             }
         }
@@ -239,17 +242,27 @@ impl Watch {
         Ok(events)
     }
 
-    async fn report_list(&mut self) {
+    /// Most objects of a repeated list are as they were, and need not be decoded.
+    fn if_unchanged(&self, json: &RawValue) -> Option<ObjectRef> {
+        let Header { metadata } = serde_json::from_str(json.get()).ok()?;
+        let id = ObjectRef::new(self.kind(), &metadata.namespace, &metadata.name);
+        let (known, version) = (self.known.get(&id)?, &metadata.resource_version);
+        // An aggregated API may give no version.
+        (!version.is_empty() && known.version == hash(version) && known.uid == hash(&metadata.uid))
+            .then_some(id)
+    }
+
+    async fn report_list(&self) {
         let (sink, source) = (&self.shared.sink, &self.resource.name());
-        if self.kind == Kind::Pod {
+        if self.kind() == Kind::Pod {
             sink.status(Status::Namespace(self.namespace.clone())).await;
         }
         if self.unreadable > 0 {
             return;
         }
-        let was_narrowed = self.shared.options.namespace.is_none() && self.kind != Kind::Lease;
+        let was_narrowed = self.shared.options.namespace.is_none() && self.kind() != Kind::Lease;
         match self.namespace.as_ref().filter(|_| was_narrowed) {
-            Some(only) if matches!(self.kind, Kind::Pod | Kind::Event) => {
+            Some(only) if matches!(self.kind(), Kind::Pod | Kind::Event) => {
                 let reason = format!("forbidden across the cluster, so read in {only} only");
                 sink.skipped(source, SkipCause::Denied, reason).await;
             }
@@ -258,17 +271,15 @@ impl Watch {
                 None => sink.recovered(source).await,
             },
         }
-        // Custom kinds are listed five times a second, and each report would start a diagnosis.
-        let is_news = self.kind.is_built_in() || !std::mem::replace(&mut self.was_listed, true);
-        if self.selector().is_none() && !self.is_partial && is_news {
-            let listing = Listing { kind: self.kind, namespace: self.namespace.clone() };
+        if self.selector().is_none() && !self.is_partial {
+            let listing = Listing { kind: self.kind(), namespace: self.namespace.clone() };
             sink.send(Observation::Listed(listing)).await;
         }
     }
 
     /// A mistyped namespace or selector matches no pod, which must not pass for health.
     async fn why_no_pods(&self) -> Option<String> {
-        if self.kind != Kind::Pod || !self.known.is_empty() {
+        if self.kind() != Kind::Pod || !self.known.is_empty() {
             return None;
         }
         if let Some(error) = self.missing_namespace().await {
@@ -326,25 +337,21 @@ impl Watch {
 
     /// `None` asks for a new list.
     async fn apply_changes(&mut self, events: &mut Events) -> Option<Interruption> {
-        #[derive(Deserialize)]
-        struct Deleted {
-            metadata: Meta,
-        }
         loop {
             match events.next().await? {
                 // No pod matched, and a new list will show that one does now.
                 Ok(Change::Apply(_))
                     if self.known.is_empty()
-                        && self.kind == Kind::Pod
-                        && self.shared.sink.is_skipped(self.kind.plural()) =>
+                        && self.kind() == Kind::Pod
+                        && self.shared.sink.is_skipped(self.kind().plural()) =>
                 {
                     return None;
                 }
                 Ok(Change::Apply(item)) => _ = self.put(&item.json).await,
                 // An event that expires is no sign of recovery.
-                Ok(Change::Delete(item)) if self.kind != Kind::Event => {
-                    let Deleted { metadata } = serde_json::from_str(item.json.get()).ok()?;
-                    self.remove(ObjectRef::new(self.kind, &metadata.namespace, &metadata.name))
+                Ok(Change::Delete(item)) if self.kind() != Kind::Event => {
+                    let Header { metadata } = serde_json::from_str(item.json.get()).ok()?;
+                    self.remove(ObjectRef::new(self.kind(), &metadata.namespace, &metadata.name))
                         .await;
                 }
                 Ok(_) => {}
@@ -355,7 +362,7 @@ impl Watch {
 
     /// Reports an object or an event, and returns the object's name.
     async fn put(&mut self, json: &RawValue) -> Option<ObjectRef> {
-        let outcome = match self.kind {
+        let outcome = match self.kind() {
             Kind::Event => self.put_event(json).await.map(|()| None),
             _ => self.put_object(json).await.map(Some),
         };
@@ -382,15 +389,17 @@ impl Watch {
     }
 
     async fn put_object(&mut self, json: &RawValue) -> serde_json::Result<ObjectRef> {
-        let mut object = Object::from_slice(self.kind, json.get().as_bytes())?;
-        let version = match self.kind.is_built_in() {
-            true => hash(&object.meta.resource_version),
-            false => hash(&custom::trim(&mut object)),
-        };
-        let (id, identity) = (object.id.clone(), Identity { uid: hash(&object.meta.uid), version });
-        match self.known.get(&id) {
-            Some(known) if *known == identity => return Ok(id),
-            Some(known) if known.uid != identity.uid => self.remove(id.clone()).await,
+        let mut object = Object::from_slice(self.kind(), json.get().as_bytes())?;
+        let (uid, version) = (hash(&object.meta.uid), hash(&object.meta.resource_version));
+        let content =
+            if self.kind().is_built_in() { version } else { hash(&custom::trim(&mut object)) };
+        let (id, identity) = (object.id.clone(), Identity { uid, version, content });
+        match self.known.get_mut(&id) {
+            Some(known) if known.uid == uid && known.content == content => {
+                known.version = version;
+                return Ok(id);
+            }
+            Some(known) if known.uid != uid => self.remove(id.clone()).await,
             _ => {}
         }
         if !self.known.contains_key(&id) && !self.shared.custom.admit(&object) {
@@ -406,7 +415,8 @@ impl Watch {
         let sink = &self.shared.sink;
         sink.send(Observation::Object { object: object.clone(), at: Some(Time::now()) }).await;
         self.tell_logs(|| Input::Pod(object.clone()));
-        if let Some(selection) = self.shared.selection.as_ref().filter(|_| self.kind == Kind::Pod) {
+        if let Some(selection) = self.shared.selection.as_ref().filter(|_| self.kind() == Kind::Pod)
+        {
             for event in selection.add(&object.id) {
                 sink.send(Observation::Event(event)).await;
             }

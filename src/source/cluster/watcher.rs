@@ -21,11 +21,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
 use super::{
-    Shared,
-    connection::{Call, Error},
-    failure::causes,
-    pacing::spread,
-    resource::Resource,
+    Shared, call::Call, connection::Error, failure::causes, pacing::spread, resource::Resource,
 };
 
 /// Small, so that the first rows are on screen at once.

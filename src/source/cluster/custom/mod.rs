@@ -26,7 +26,7 @@ use super::{
     pacing::{back_off, spread},
     resource::Resource,
 };
-use crate::model::{Kind, Object, SkipCause};
+use crate::model::{Kind, ManagedMark, Object, SkipCause};
 
 pub const SOURCE: &str = "custom resources";
 pub const LEFT_OUT: &str = "some healthy custom resources";
@@ -140,7 +140,9 @@ fn is_read(kind: Kind) -> bool {
 pub fn trim(object: &mut Object) -> String {
     object.meta.resource_version = String::new();
     if !object.resource_health().needs_attention() {
-        (object.meta.labels, object.meta.annotations) = Default::default();
+        // A mark links what the object owns to whatever applied it.
+        object.meta.labels.retain(|key, _| ManagedMark::is_key(key));
+        object.meta.annotations.retain(|key, _| ManagedMark::is_key(key));
     }
     object.to_json().to_string()
 }
@@ -179,4 +181,19 @@ async fn keep_discovering(
 /// A kind that is denied or down leaves a scan complete. A busy server hides what it would show.
 fn cause_of(error: &Error) -> SkipCause {
     if error.code() == Some(429) { SkipCause::Throttled } else { SkipCause::Optional }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_healthy_resource_keeps_only_the_labels_that_say_who_applied_it() {
+        let mark = "kustomize.toolkit.fluxcd.io/name";
+        let json =
+            serde_json::json!({ "metadata": { "labels": { mark: "apps", "team": "shop" } } });
+        let mut object = Object::from_json(Kind::new("a.test", "Till").unwrap(), &json).unwrap();
+        trim(&mut object);
+        assert_eq!(Vec::from_iter(object.meta.labels.keys()), [mark]);
+    }
 }

@@ -15,9 +15,10 @@ use crate::{
     model::*,
     source::cluster::{
         Shared,
-        connection::{Call, Error},
+        call::Call,
+        call::Page,
+        connection::Error,
         resource::{Resource, object_path},
-        watch::Page,
     },
 };
 
@@ -350,7 +351,8 @@ impl Read {
                 .with("fieldSelector", format!("metadata.name={}", self.pod.name));
         let bytes = shared.connection.fetch(call).await.map_err(End::Failed)?;
         let garbled = |error| End::Failed(Error::garbled(error));
-        let page: Page = serde_json::from_slice(&bytes).map_err(garbled)?;
+        let page: Page<&serde_json::value::RawValue> =
+            serde_json::from_slice(&bytes).map_err(garbled)?;
         // If the pod has gone since, what the kubelet is sending is all that is left of it.
         let Some(item) = page.items.unwrap_or_default().pop() else { return Ok(true) };
         let pod = Object::from_slice(Kind::Pod, item.get().as_bytes()).map_err(garbled)?;
