@@ -148,12 +148,12 @@ fn parse_arguments() -> Arguments {
 }
 
 /// glibc gives each thread a heap of its own, and what one frees is lost to the others. One for each
-/// core takes a tenth less memory on a large bundle.
+/// core, and a spare, takes a tenth less memory on a large bundle. With fewer, threads wait for each other.
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 #[expect(unsafe_code, reason = "the standard library can't configure the system's allocator")]
 fn limit_arenas(cores: usize) {
     // SAFETY: it takes two integers, and no other thread has started yet.
-    unsafe { nix::libc::mallopt(nix::libc::M_ARENA_MAX, cores.try_into().unwrap_or(0)) };
+    unsafe { nix::libc::mallopt(nix::libc::M_ARENA_MAX, (cores + 1).try_into().unwrap_or(0)) };
 }
 
 pub fn main() -> ExitCode {

@@ -11,12 +11,20 @@ use super::{
 };
 use crate::{
     model::*,
-    signature::{Channel, Signature, Speaker},
+    signature::{Catalogue, Channel, Signature, Speaker},
     timeline::{Sample, Tally, TallyKey},
 };
 
 /// Events and statuses are matched anew in each diagnosis, but most of them haven't changed.
-pub(super) type MatchCache = Memo<(String, String), Arc<[CachedMatch]>>;
+pub(super) type MatchCache = Memo<Relayed, Arc<[CachedMatch]>>;
+
+/// The text of an event or a status.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Relayed {
+    text: String,
+    channel: Channel,
+    quotes_container: bool,
+}
 
 pub(super) struct CachedMatch {
     id: Arc<str>,
@@ -25,24 +33,33 @@ pub(super) struct CachedMatch {
     values: Values,
 }
 
-impl MatchCache {
-    fn matches(
-        &mut self,
-        scene: Scene,
-        text: &str,
-        speaker: Speaker,
-        provenance: Provenance,
-    ) -> Arc<[CachedMatch]> {
-        self.get((text.to_owned(), speaker.names.clone()), || {
-            let matches = scene.catalogue.match_line(text, &speaker).into_iter();
-            let cached = matches.map(|found| CachedMatch {
+impl Relayed {
+    fn of_event(event: &Event) -> Self {
+        let quotes_container =
+            ["Unhealthy", "ProbeWarning", "FailedPostStartHook", "FailedPreStopHook"]
+                .contains(&&*event.reason);
+        Self { text: event.text(), channel: Channel::Event, quotes_container }
+    }
+
+    /// Who vouches for it, as it may only be quoting a container.
+    fn vouching(&self) -> (Witness, Provenance) {
+        if self.quotes_container {
+            (Witness::ContainerLog, Provenance::Line)
+        } else {
+            (Witness::Api, Provenance::Object)
+        }
+    }
+
+    fn matches(&self, catalogue: &Catalogue) -> Arc<[CachedMatch]> {
+        let speaker = Speaker { channel: Some(self.channel), names: String::new() };
+        let cached =
+            catalogue.match_line(&self.text, &speaker).into_iter().map(|found| CachedMatch {
                 id: found.signature.id.clone(),
-                values: found.signature.values(found.rule, text, provenance),
+                values: found.signature.values(found.rule, &self.text, self.vouching().1),
                 rule: found.rule,
                 range: found.range,
             });
-            cached.collect()
-        })
+        cached.collect()
     }
 }
 
@@ -51,8 +68,11 @@ pub(super) fn gather<'a>(scene: Scene<'a>, cache: &mut MatchCache) -> Vec<Sighti
     let tallies = scene.tallies.at(scene.is_rewound.then_some(scene.now));
     let mut sightings: Vec<_> =
         tallies.filter_map(|(stream, key, tally)| from_log(scene, stream, key, &tally)).collect();
-    for event in scene.state.events() {
-        from_event(scene, event, cache, &mut sightings);
+    let texts: Vec<_> = scene.state.events().map(|event| Relayed::of_event(event)).collect();
+    let catalogue = scene.catalogue;
+    cache.prepare(&texts, |text| text.matches(catalogue));
+    for (event, text) in scene.state.events().zip(texts) {
+        from_event(scene, event, &text, cache, &mut sightings);
     }
     statuses::each_line(scene, |object, line| {
         from_status(scene, object, line, cache, &mut sightings)
@@ -183,30 +203,15 @@ fn confidence(signature: &Signature, rule: usize) -> Confidence {
 }
 
 /// An event or a status has no one speaker: the kubelet passes on what runtimes, plugins and probes print.
-fn relayed(channel: Channel) -> Speaker {
-    Speaker { channel: Some(channel), names: String::new() }
-}
-
-/// Who vouches for text in an event or a status, which may only be quoting a container.
-fn vouching(quotes_container: bool) -> (Witness, Provenance) {
-    if quotes_container {
-        (Witness::ContainerLog, Provenance::Line)
-    } else {
-        (Witness::Api, Provenance::Object)
-    }
-}
-
 fn from_event<'a>(
     scene: Scene<'a>,
     event: &Event,
+    text: &Relayed,
     cache: &mut MatchCache,
     sightings: &mut Vec<Sighting<'a>>,
 ) {
-    let quotes_container =
-        ["Unhealthy", "ProbeWarning", "FailedPostStartHook", "FailedPreStopHook"]
-            .contains(&&*event.reason);
-    let ((witness, provenance), text) = (vouching(quotes_container), event.text());
-    for found in cache.matches(scene, &text, relayed(Channel::Event), provenance).iter() {
+    let (witness, _) = text.vouching();
+    for found in cache.get(text.clone(), || text.matches(scene.catalogue)).iter() {
         let Some(signature) = scene.catalogue.get(&found.id) else { continue };
         if signature.rules.get(found.rule).is_some_and(|rule| event.count < rule.count) {
             continue;
@@ -237,8 +242,10 @@ fn from_status<'a>(
     cache: &mut MatchCache,
     sightings: &mut Vec<Sighting<'a>>,
 ) {
-    let (witness, provenance) = vouching(line.quotes_container);
-    for found in cache.matches(scene, &line.text, relayed(Channel::Status), provenance).iter() {
+    let quotes_container = line.quotes_container;
+    let text = Relayed { text: line.text.clone(), channel: Channel::Status, quotes_container };
+    let (witness, _) = text.vouching();
+    for found in cache.get(text.clone(), || text.matches(scene.catalogue)).iter() {
         let Some(signature) = scene.catalogue.get(&found.id) else { continue };
         let basis = if line.is_past { Basis::PastStatus } else { Basis::Status };
         let evidence = Evidence {

@@ -1,6 +1,11 @@
 //! Finds the secrets in every string of a JSON value. A field's name, or the flag before an
 //! argument, can mark a string that gives nothing away by itself.
 
+use std::{
+    collections::HashSet,
+    sync::{Mutex, PoisonError},
+};
+
 use serde_json::{Map, Value as Json};
 
 use crate::secret::{self, Known, Scanner, Secret};
@@ -19,18 +24,37 @@ enum Under<'a> {
     SecretData,
 }
 
+/// The strings in which no secret was found. A report repeats half of its text, and is read twice.
+#[derive(Default)]
+pub struct Clean(Mutex<HashSet<String>>);
+
+impl Clean {
+    fn scan(&self, text: &str, known: &Known) -> Vec<Secret> {
+        let texts = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if texts().contains(text) {
+            // More secrets may have become known since.
+            return known.secrets_in(text);
+        }
+        let secrets = Scanner::default().scan(text, known);
+        if secrets.is_empty() {
+            texts().insert(text.to_owned());
+        }
+        secrets
+    }
+}
+
 /// Calls `act` with each string and the secrets in it.
-pub fn visit(json: &mut Json, known: &Known, act: &mut Act) {
-    Visitor { known, act }.value(json, Under::Field(""));
+pub fn visit(json: &mut Json, known: &Known, clean: &Clean, act: &mut Act) {
+    Visitor { known, clean, act }.value(json, Under::Field(""));
 }
 
 pub fn learn(json: &mut Json, known: &mut Known) {
-    certain_secrets(json).iter().for_each(|secret| known.learn(secret));
+    certain_secrets(json, &Clean::default()).iter().for_each(|secret| known.learn(secret));
 }
 
-pub fn certain_secrets(json: &mut Json) -> Vec<String> {
+pub fn certain_secrets(json: &mut Json, clean: &Clean) -> Vec<String> {
     let mut found = Vec::new();
-    visit(json, &Known::default(), &mut |text, secrets| {
+    visit(json, &Known::default(), clean, &mut |text, secrets| {
         let certain = secrets.into_iter().filter(|secret| secret.is_certain);
         found.extend(certain.map(|secret| text[secret.range].to_owned()));
     });
@@ -39,6 +63,7 @@ pub fn certain_secrets(json: &mut Json) -> Vec<String> {
 
 struct Visitor<'a, 'b> {
     known: &'a Known,
+    clean: &'a Clean,
     act: &'a mut Act<'b>,
 }
 
@@ -53,7 +78,7 @@ impl Visitor<'_, '_> {
                 };
                 let secrets = match is_whole {
                     true => vec![Secret::certain(0..text.len())],
-                    false => Scanner::default().scan(text, self.known),
+                    false => self.clean.scan(text, self.known),
                 };
                 (self.act)(text, secrets);
             }

@@ -6,7 +6,10 @@ use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::Value as Json;
 
-use super::{Options, fields};
+use super::{
+    Options,
+    fields::{self, Clean},
+};
 use crate::{
     engine::View,
     fix::{Row, Tone},
@@ -15,12 +18,12 @@ use crate::{
 
 pub enum Redactor {
     Off,
-    On(Known),
+    On(Known, Clean),
 }
 
 impl Redactor {
     pub fn new(is_on: bool) -> Self {
-        if is_on { Self::On(Known::default()) } else { Self::Off }
+        if is_on { Self::On(Known::default(), Clean::default()) } else { Self::Off }
     }
 
     /// One line of evidence may repeat what another line, or the pod's spec, shows to be a secret.
@@ -32,35 +35,36 @@ impl Redactor {
         let pods = pods.par_iter().filter_map(|id| view.state.last_known(id)?.pod());
         let specs = pods.map(|pod| serde_json::to_value(&pod.spec.containers));
         let evidence = view.findings.par_iter().map(|it| serde_json::to_value(&it.evidence));
+        let clean = Clean::default();
         let secrets: Vec<_> = (evidence.chain(specs))
-            .flat_map_iter(|json| fields::certain_secrets(&mut json.unwrap_or_default()))
+            .flat_map_iter(|json| fields::certain_secrets(&mut json.unwrap_or_default(), &clean))
             .collect();
         let mut known = Known::default();
         secrets.iter().for_each(|secret| known.learn(secret));
-        Self::On(known)
+        Self::On(known, clean)
     }
 
     /// From now on, the secrets in `data` are redacted where they stand without their names too.
     pub fn learn(&mut self, data: &impl Serialize) {
-        if let (Self::On(known), Ok(mut json)) = (self, serde_json::to_value(data)) {
+        if let (Self::On(known, _), Ok(mut json)) = (self, serde_json::to_value(data)) {
             fields::learn(&mut json, known);
         }
     }
 
     pub fn text(&self, text: &str) -> String {
-        let Self::On(known) = self else { return text.to_owned() };
+        let Self::On(known, _) = self else { return text.to_owned() };
         secret::replace(text, &Scanner::default().scan(text, known), REDACTED)
     }
 
     pub fn json(&self, json: &mut Json) {
-        let Self::On(known) = self else { return };
-        fields::visit(json, known, &mut |text, secrets| {
+        let Self::On(known, clean) = self else { return };
+        fields::visit(json, known, clean, &mut |text, secrets| {
             *text = secret::replace(text, &secrets, REDACTED);
         });
     }
 
     pub fn rows(&self, rows: &[Row]) -> Vec<Row> {
-        let Self::On(known) = self else { return rows.to_vec() };
+        let Self::On(known, _) = self else { return rows.to_vec() };
         let (mut scanner, mut field) = (Scanner::default(), "");
         let mut redacted = Vec::new();
         for row in rows {
@@ -117,6 +121,19 @@ mod tests {
         let mut fields = object("let me in");
         Redactor::new(true).json(&mut fields);
         assert_eq!(fields, object(REDACTED));
+    }
+
+    #[test]
+    fn a_text_that_looked_clean_loses_a_secret_that_is_learnt_later() {
+        let (mut redactor, line) = (Redactor::new(true), json!("tried x7Qp2Lm9Zk4w"));
+        let redacted = |redactor: &Redactor| {
+            let mut line = line.clone();
+            redactor.json(&mut line);
+            line
+        };
+        assert_eq!(redacted(&redactor), line);
+        redactor.learn(&json!({ "password": "x7Qp2Lm9Zk4w" }));
+        assert_eq!(redacted(&redactor), "tried REDACTED");
     }
 
     #[test]

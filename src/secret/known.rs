@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::{
     Secret,
     looks::{is_placeholder, is_random},
-    range_of, tail,
+    merged, range_of, tail,
     value::{Context, Value},
 };
 
@@ -29,6 +29,13 @@ impl Known {
     /// Whether a whole value begins as a known secret does.
     pub fn has(&self, value: &str) -> bool {
         pieces(value).next().is_some_and(|piece| self.ordinary.contains(piece))
+    }
+
+    /// In order and not overlapping.
+    pub fn secrets_in(&self, text: &str) -> Vec<Secret> {
+        let mut found = Vec::new();
+        self.find(text, &mut found);
+        merged(found)
     }
 
     pub(super) fn learn_unmistakable(&mut self, secret: &str) {

@@ -211,7 +211,8 @@ impl Catalogue {
             }
             nominations.push((offset, tag));
         });
-        nominations.sort_unstable();
+        // They come as a few runs that are nearly in order, which the stable sort makes use of.
+        nominations.sort_by_key(|&(offset, _)| offset);
         nominations
     }
 

@@ -10,6 +10,7 @@ mod kind_files;
 mod literals;
 mod matcher;
 mod pattern;
+mod precheck;
 mod prefilter;
 mod syntax;
 

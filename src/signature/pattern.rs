@@ -12,16 +12,18 @@ use regex_automata::{
 use regex_syntax::hir::{Capture, Class, ClassBytes, Hir, HirKind, Repetition};
 use serde::Deserialize;
 
-use super::syntax;
+use super::{precheck::Precheck, syntax};
 
 #[derive(Debug, Deserialize)]
 #[serde(from = "String")]
 pub struct Pattern {
     pub source: String,
     pub(super) exact_case: bool,
+    precheck: OnceLock<Precheck>,
     compiled: OnceLock<Option<Regex>>,
     /// The regex would keep a cache for each thread that ever ran it. Two seldom do so at once.
-    caches: Mutex<Vec<Cache>>,
+    #[expect(clippy::vec_box, reason = "a cache is large, and is taken out for each search")]
+    caches: Mutex<Vec<Box<Cache>>>,
 }
 
 /// A line, and its lower-case twin. Only ASCII is folded, so offsets are the same in both.
@@ -38,7 +40,13 @@ impl<'a> Haystack<'a> {
 
 impl From<String> for Pattern {
     fn from(source: String) -> Self {
-        Self { source, exact_case: false, compiled: OnceLock::new(), caches: Mutex::default() }
+        Self {
+            source,
+            exact_case: false,
+            precheck: OnceLock::new(),
+            compiled: OnceLock::new(),
+            caches: Mutex::default(),
+        }
     }
 }
 
@@ -60,7 +68,7 @@ impl Pattern {
         let regex = self.regex()?;
         let caches = || self.caches.lock().unwrap_or_else(PoisonError::into_inner);
         let spare = caches().pop();
-        let mut cache = spare.unwrap_or_else(|| regex.create_cache());
+        let mut cache = spare.unwrap_or_else(|| regex.create_cache().into());
         let found = search(regex, &mut cache);
         let mut caches = caches();
         caches.reserve_exact(1);
@@ -82,12 +90,19 @@ impl Pattern {
         Input::new(if self.exact_case { haystack.text } else { haystack.folded.as_str() })
     }
 
+    fn may_match(&self, haystack: &Haystack) -> bool {
+        let build = || self.parse().map_or(Precheck::ALWAYS, |hir| Precheck::of(&hir));
+        self.precheck.get_or_init(build).admits(&haystack.folded)
+    }
+
     pub(super) fn is_match(&self, haystack: &Haystack) -> bool {
         let input = self.input(haystack).earliest(true);
-        self.search(|regex, cache| regex.search_half_with(cache, &input)).flatten().is_some()
+        self.may_match(haystack)
+            && self.search(|regex, cache| regex.search_half_with(cache, &input)).flatten().is_some()
     }
 
     pub(super) fn find(&self, haystack: &Haystack) -> Option<Range<usize>> {
+        self.may_match(haystack).then_some(())?;
         let found =
             self.search(|regex, cache| regex.search_with(cache, &self.input(haystack)))??;
         Some(
@@ -176,6 +191,37 @@ mod tests {
         ] {
             assert_eq!(pattern.groups(&Haystack::new(text)), [("secret", "Db")], "{text}");
         }
+    }
+
+    #[test]
+    fn the_precheck_passes_every_example_that_a_pattern_matches() {
+        let (catalogue, _) = crate::signature::Catalogue::load(None);
+        let mut matched = 0;
+        for signature in catalogue.signatures() {
+            let rules = signature.rules.iter().flat_map(|it| it.unless.iter().chain([&it.regex]));
+            let lines = signature.examples.iter().chain(&signature.lookalikes);
+            let quoted = |it: &String| it.to_uppercase().replace('"', "\\\"").replace('\'', "’");
+            let lines: Vec<_> = lines.flat_map(|it| [it.clone(), quoted(it)]).collect();
+            for pattern in rules.chain(&signature.clears) {
+                for haystack in lines.iter().map(|line| Haystack::new(line)) {
+                    let input = pattern.input(&haystack);
+                    if pattern
+                        .search(|regex, cache| regex.search_with(cache, &input))
+                        .unwrap()
+                        .is_some()
+                    {
+                        matched += 1;
+                        assert!(
+                            pattern.may_match(&haystack),
+                            "{}: {}",
+                            pattern.source,
+                            haystack.text
+                        );
+                    }
+                }
+            }
+        }
+        assert!(matched > 1000);
     }
 
     #[test]

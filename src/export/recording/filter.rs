@@ -55,7 +55,7 @@ impl Filter {
     /// Any record but a log's. Every string in it is redacted, whichever field holds it.
     pub fn record(&self, record: &impl Serialize) -> serde_json::Result<Json> {
         let mut json = serde_json::to_value(record)?;
-        fields::visit(&mut json, &self.known, &mut |text, secrets| {
+        fields::visit(&mut json, &self.known, &fields::Clean::default(), &mut |text, secrets| {
             hide(&self.catalogue, text, secrets);
             let variables = pasted::variables_in_line(text);
             hide(&self.catalogue, text, variables);

@@ -115,7 +115,7 @@ impl Settings {
         for part in ["command", "args"] {
             line[part] = container[part].take();
         }
-        fields::visit(&mut line, known, &mut |word, secrets| {
+        fields::visit(&mut line, known, &fields::Clean::default(), &mut |word, secrets| {
             if !secrets.is_empty() {
                 let stand_in = self.stand_in(&name, word);
                 *word = secret::replace(word, &secrets, &stand_in);

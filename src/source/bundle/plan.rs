@@ -5,6 +5,7 @@ use std::{
     sync::LazyLock,
 };
 
+use rayon::prelude::*;
 use regex::Regex;
 
 use super::{
@@ -113,8 +114,9 @@ impl Planner<'_> {
             }
         }
         let mut groups = Vec::new();
-        for (base, ages) in families {
-            let role = role_of(&base, self.bases);
+        let bases = self.bases;
+        let with_role = |(base, ages): (String, _)| (role_of(&base, bases), base, ages);
+        for (role, base, ages) in families.into_par_iter().map(with_role).collect::<Vec<_>>() {
             let parts = ages.into_iter().flat_map(|(age, mut twins)| {
                 twins.sort_by_key(|twin| twin.label.route.len());
                 twins.dedup_by_key(|twin| (twin.label.route.clone(), twin.label.size));

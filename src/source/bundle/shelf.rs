@@ -110,15 +110,14 @@ impl Shelf {
         Flow::Continue(label)
     }
 
-    fn register(&mut self, label: &Label) -> (Rotation, Role) {
+    fn register(&mut self, label: &Label) -> Rotation {
         let rotation = Rotation::of(&label.route);
         self.bases.insert(rotation.base.clone());
         if is_syslog(&rotation.base) {
             self.known.journal.get_or_insert_default();
         }
         self.count += 1;
-        let role = role_of(&rotation.base, &self.bases);
-        (rotation, role)
+        rotation
     }
 
     pub fn add(&mut self, member: Member) {
@@ -135,7 +134,8 @@ impl Shelf {
 
     /// Takes a member whose bytes are there only now.
     pub fn add_passing(&mut self, mut label: Label, reader: &mut dyn Read) -> Flow {
-        let (rotation, role) = self.register(&label);
+        let rotation = self.register(&label);
+        let role = role_of(&rotation.base, &self.bases);
         let mut head = Vec::new();
         if let Err(error) = Read::take(&mut *reader, HEAD_BYTES).read_to_end(&mut head) {
             self.sink.fail(&label.name, &error)?;
