@@ -57,8 +57,11 @@ fn each_fault_is_named_in_its_own_namespace_and_its_fix_works() {
         assert!(finding.title.contains("example.test/archive"), "{finding:#?}");
     }
 
-    // As if the controller had been down for their last runs.
+    // As if the controller had been down for their last runs. Runs count only from the last write
+    // of the spec, so the record of that is cleared.
     for name in ["late", "paused"] {
+        let no_writes = r#"{"metadata":{"managedFields":[{}]}}"#;
+        kubectl(&format!("-n batch patch cronjob {name} --type merge -p '{no_writes}'"));
         let status = r#"{"status":{"lastScheduleTime":"2020-01-01T00:00:00Z"}}"#;
         kubectl(&format!(
             "-n batch patch cronjob {name} --subresource status --type merge -p '{status}'"
