@@ -2,7 +2,7 @@
 
 use std::{ops::Range, sync::Arc};
 
-use super::{Scene, memo::Memo};
+use super::{DiagnosisInput, memo::Memo};
 use crate::{
     model::{Evidence, Finding},
     secret::{self, Secret},
@@ -16,20 +16,20 @@ const CUT: &str = "…";
 /// The secrets in each long line. Several findings may cite one, in one diagnosis after another.
 pub(super) type SecretCache = Memo<String, Arc<[Secret]>>;
 
-pub(super) fn shorten(scene: Scene, findings: &mut [Finding], cache: &mut SecretCache) {
+pub(super) fn shorten(input: DiagnosisInput, findings: &mut [Finding], cache: &mut SecretCache) {
     cache.next_round();
-    findings.iter_mut().for_each(|finding| shorten_lines(scene, finding, cache));
+    findings.iter_mut().for_each(|finding| shorten_lines(input, finding, cache));
 }
 
 fn shorten_lines(
-    scene: Scene,
+    input: DiagnosisInput,
     Finding { id, evidence, .. }: &mut Finding,
     cache: &mut SecretCache,
 ) {
     for line in evidence.iter_mut().filter(|it| it.text.chars().nth(MOST_CHARACTERS).is_some()) {
         // A line that was cited for an event or by a comparison doesn't say where it matched.
         if line.matched.is_none() {
-            let matches = scene.catalogue.match_line(&line.text, &Speaker::default());
+            let matches = input.catalogue.match_line(&line.text, &Speaker::default());
             let own = matches.iter().find(|it| *it.signature.id == **id).or(matches.first());
             line.matched = own.map(|it| it.range.clone());
         }

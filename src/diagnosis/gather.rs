@@ -1,12 +1,12 @@
-//! Collects sightings from logs, events and statuses.
+//! Collects suspects from logs, events and statuses.
 
 use std::{ops::Range, sync::Arc};
 
 use super::{
-    Scene,
+    DiagnosisInput,
     memo::Memo,
-    sighting::{Basis, LogContext, Sighting, subject_of},
     statuses::{self, StatusLine},
+    suspect::{Basis, LogContext, Suspect, subject_of},
     trust, wording,
 };
 use crate::{
@@ -16,11 +16,11 @@ use crate::{
 };
 
 /// Events and statuses are matched anew in each diagnosis, but most of them haven't changed.
-pub(super) type MatchCache = Memo<Relayed, Arc<[CachedMatch]>>;
+pub(super) type MatchCache = Memo<ApiText, Arc<[CachedMatch]>>;
 
 /// The text of an event or a status.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) struct Relayed {
+pub(super) struct ApiText {
     text: String,
     channel: Channel,
     quotes_container: bool,
@@ -33,7 +33,7 @@ pub(super) struct CachedMatch {
     values: Values,
 }
 
-impl Relayed {
+impl ApiText {
     fn of_event(event: &Event) -> Self {
         let quotes_container =
             ["Unhealthy", "ProbeWarning", "FailedPostStartHook", "FailedPreStopHook"]
@@ -63,22 +63,22 @@ impl Relayed {
     }
 }
 
-pub(super) fn gather<'a>(scene: Scene<'a>, cache: &mut MatchCache) -> Vec<Sighting<'a>> {
+pub(super) fn gather<'a>(input: DiagnosisInput<'a>, cache: &mut MatchCache) -> Vec<Suspect<'a>> {
     cache.next_round();
-    let tallies = scene.tallies.at(scene.is_rewound.then_some(scene.now));
-    let mut sightings: Vec<_> =
-        tallies.filter_map(|(stream, key, tally)| from_log(scene, stream, key, &tally)).collect();
-    let texts: Vec<_> = scene.state.events().map(|event| Relayed::of_event(event)).collect();
-    let catalogue = scene.catalogue;
+    let tallies = input.tallies.at(input.is_rewound.then_some(input.now));
+    let mut suspects: Vec<_> =
+        tallies.filter_map(|(stream, key, tally)| from_log(input, stream, key, &tally)).collect();
+    let texts: Vec<_> = input.state.events().map(|event| ApiText::of_event(event)).collect();
+    let catalogue = input.catalogue;
     cache.prepare(&texts, |text| text.matches(catalogue));
-    for (event, text) in scene.state.events().zip(texts) {
-        from_event(scene, event, &text, cache, &mut sightings);
+    for (event, text) in input.state.events().zip(texts) {
+        from_event(input, event, &text, cache, &mut suspects);
     }
-    statuses::each_line(scene, |object, line| {
-        from_status(scene, object, line, cache, &mut sightings)
+    statuses::each_line(input, |object, line| {
+        from_status(input, object, line, cache, &mut suspects)
     });
-    sightings.iter_mut().for_each(|sighting| trust::limit(scene, sighting));
-    sightings
+    suspects.iter_mut().for_each(|suspect| trust::limit(input, suspect));
+    suspects
 }
 
 /// An Event as evidence, with the namespace that it was written in. That may not be where it points.
@@ -112,13 +112,17 @@ pub(super) fn cite(
 }
 
 /// Whose a log's line is, and how far it can be believed.
-pub(super) fn speaker_of(scene: Scene, stream: &Stream, host: Option<&str>) -> (Subject, Witness) {
+pub(super) fn speaker_of(
+    input: DiagnosisInput,
+    stream: &Stream,
+    host: Option<&str>,
+) -> (Subject, Witness) {
     let on_node = |names: [Option<&str>; 2]| {
         let mut names = names.into_iter().flatten();
         // Early in its boot, each of a cluster's machines is called this.
-        let has_nodes = scene.state.of_kind(Kind::Node).next().is_some();
+        let has_nodes = input.state.of_kind(Kind::Node).next().is_some();
         let is_name = |name: &&str| !(has_nodes && *name == "localhost");
-        let known = names.clone().find_map(|name| node_of(scene, name));
+        let known = names.clone().find_map(|name| node_of(input, name));
         Subject {
             node: known.or_else(|| names.find(is_name).map(str::to_owned)),
             ..Subject::default()
@@ -126,7 +130,7 @@ pub(super) fn speaker_of(scene: Scene, stream: &Stream, host: Option<&str>) -> (
     };
     match &stream.origin {
         Origin::Container { pod, container, .. } => {
-            (subject_of(scene, pod, Some(container)), Witness::ContainerLog)
+            (subject_of(input, pod, Some(container)), Witness::ContainerLog)
         }
         Origin::Node { node, .. } => (on_node([node.as_deref(), host]), Witness::NodeLog),
         Origin::Text => (on_node([None, host]), Witness::Text),
@@ -135,20 +139,20 @@ pub(super) fn speaker_of(scene: Scene, stream: &Stream, host: Option<&str>) -> (
 }
 
 /// A journal gives the machine's host name, which may be shorter or longer than its Node's.
-fn node_of(scene: Scene, host: &str) -> Option<String> {
-    let nodes = || scene.state.of_kind(Kind::Node).map(Arc::as_ref);
-    let named = scene.state.get(&ObjectRef::node(host)).map(Arc::as_ref);
+fn node_of(input: DiagnosisInput, host: &str) -> Option<String> {
+    let nodes = || input.state.of_kind(Kind::Node).map(Arc::as_ref);
+    let named = input.state.get(&ObjectRef::node(host)).map(Arc::as_ref);
     named.or_else(|| node_of_host(host, nodes())).map(|node| node.id.name.clone())
 }
 
 fn from_log<'a>(
-    scene: Scene<'a>,
+    input: DiagnosisInput<'a>,
     stream: &Arc<Stream>,
     key: &TallyKey,
     tally: &Tally,
-) -> Option<Sighting<'a>> {
-    let signature = scene.catalogue.get(&key.signature)?;
-    let summary = scene.logs.summary(stream)?;
+) -> Option<Suspect<'a>> {
+    let signature = input.catalogue.get(&key.signature)?;
+    let summary = input.logs.summary(stream)?;
     let (run, pod_uid) = match &stream.origin {
         Origin::Container { run, pod_uid, .. } => (Some(*run), pod_uid.clone()),
         _ => (None, String::new()),
@@ -160,12 +164,12 @@ fn from_log<'a>(
         _ => Basis::Log(LogContext {
             run,
             lines_after: summary.positions.end.saturating_sub(tally.last.position + 1),
-            reached: summary.last_time.map(|time| time.min(scene.now)),
+            reached: summary.last_time.map(|time| time.min(input.now)),
             level: tally.last.line.level(),
             is_cleared: tally.is_cleared(),
         }),
     };
-    let (subject, witness) = speaker_of(scene, stream, key.host.as_deref());
+    let (subject, witness) = speaker_of(input, stream, key.host.as_deref());
     let is_new =
         |last: &&Sample| tally.samples.iter().all(|sample| sample.position != last.position);
     let is_output = |it: &&Sample| {
@@ -183,7 +187,7 @@ fn from_log<'a>(
             values = Some(found).filter(|found| Some(found.len()) > most).or(values);
         }
     }
-    Some(Sighting {
+    Some(Suspect {
         pod_uid,
         confidence: samples.iter().map(|sample| confidence(signature, sample.rule)).max()?,
         count: tally.count,
@@ -194,7 +198,7 @@ fn from_log<'a>(
             .iter()
             .map(|it| cite(stream, it.position, &it.line, Some(it.range.clone())))
             .collect(),
-        ..Sighting::new(signature, basis, subject, witness)
+        ..Suspect::new(signature, basis, subject, witness)
     })
 }
 
@@ -204,20 +208,20 @@ fn confidence(signature: &Signature, rule: usize) -> Confidence {
 
 /// An event or a status has no one speaker: the kubelet passes on what runtimes, plugins and probes print.
 fn from_event<'a>(
-    scene: Scene<'a>,
+    input: DiagnosisInput<'a>,
     event: &Event,
-    text: &Relayed,
+    text: &ApiText,
     cache: &mut MatchCache,
-    sightings: &mut Vec<Sighting<'a>>,
+    suspects: &mut Vec<Suspect<'a>>,
 ) {
     let (witness, _) = text.vouching();
-    for found in cache.get(text.clone(), || text.matches(scene.catalogue)).iter() {
-        let Some(signature) = scene.catalogue.get(&found.id) else { continue };
+    for found in cache.get(text.clone(), || text.matches(input.catalogue)).iter() {
+        let Some(signature) = input.catalogue.get(&found.id) else { continue };
         if signature.rules.get(found.rule).is_some_and(|rule| event.count < rule.count) {
             continue;
         }
-        let claim = trust::of_event(scene, event);
-        let mut sighting = Sighting {
+        let claim = trust::of_event(input, event);
+        let mut suspect = Suspect {
             trust: claim.trust,
             confidence: confidence(signature, found.rule),
             count: event.count.max(1).into(),
@@ -225,47 +229,42 @@ fn from_event<'a>(
             last: event.last,
             values: found.values.clone(),
             evidence: vec![cite_event(event, Some(found.range.clone()))],
-            ..Sighting::new(signature, Basis::Event, claim.subject, witness)
+            ..Suspect::new(signature, Basis::Event, claim.subject, witness)
         };
         if claim.is_foreign {
-            sighting.severity = sighting.severity.min(Severity::Warning);
-            trust::confine(&mut sighting);
+            suspect.severity = suspect.severity.min(Severity::Warning);
+            trust::confine(&mut suspect);
         }
-        sightings.push(sighting);
+        suspects.push(suspect);
     }
 }
 
 fn from_status<'a>(
-    scene: Scene<'a>,
+    input: DiagnosisInput<'a>,
     object: &Object,
     line: StatusLine,
     cache: &mut MatchCache,
-    sightings: &mut Vec<Sighting<'a>>,
+    suspects: &mut Vec<Suspect<'a>>,
 ) {
     let quotes_container = line.quotes_container;
-    let text = Relayed { text: line.text.clone(), channel: Channel::Status, quotes_container };
+    let text = ApiText { text: line.text.clone(), channel: Channel::Status, quotes_container };
     let (witness, _) = text.vouching();
-    for found in cache.get(text.clone(), || text.matches(scene.catalogue)).iter() {
-        let Some(signature) = scene.catalogue.get(&found.id) else { continue };
+    for found in cache.get(text.clone(), || text.matches(input.catalogue)).iter() {
+        let Some(signature) = input.catalogue.get(&found.id) else { continue };
         let basis = if line.is_past { Basis::PastStatus } else { Basis::Status };
         let evidence = Evidence {
             time: line.time,
             matched: Some(found.range.clone()),
             ..Evidence::about(&object.id, &line.text)
         };
-        sightings.push(Sighting {
+        suspects.push(Suspect {
             pod_uid: object.meta.uid.clone(),
             confidence: confidence(signature, found.rule),
             first: line.time,
             last: line.time,
             values: found.values.clone(),
             evidence: vec![evidence],
-            ..Sighting::new(
-                signature,
-                basis,
-                subject_of(scene, &object.id, line.container),
-                witness,
-            )
+            ..Suspect::new(signature, basis, subject_of(input, &object.id, line.container), witness)
         });
     }
 }

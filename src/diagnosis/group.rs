@@ -1,4 +1,4 @@
-//! Groups the sightings of one signature in one place into a finding, and fills in its words.
+//! Groups the suspects of one signature in one place into a finding, and fills in its words.
 
 use std::{
     cmp::Reverse,
@@ -6,8 +6,8 @@ use std::{
 };
 
 use super::{
-    Scene, place, recent_changes, recovery,
-    sighting::{Basis, Sighting},
+    DiagnosisInput, place, recent_changes, recovery,
+    suspect::{Basis, Suspect},
 };
 use crate::{model::*, timeline::shape};
 
@@ -15,36 +15,35 @@ const MOST_EVIDENCE: usize = 10;
 
 #[derive(Default)]
 struct Group<'a> {
-    sightings: Vec<Sighting<'a>>,
-    /// Lines of pasted text that say what the sightings say, as they were read.
+    suspects: Vec<Suspect<'a>>,
+    /// Lines of pasted text that say what the suspects say, as they were read.
     quotations: Vec<Evidence>,
     /// One of those lines is from a node's own log.
     is_confirmed_by_node: bool,
 }
 
-pub(super) fn group<'a>(scene: Scene, sightings: Vec<Sighting<'a>>) -> Vec<Finding> {
+pub(super) fn group<'a>(input: DiagnosisInput, suspects: Vec<Suspect<'a>>) -> Vec<Finding> {
     let mut groups = BTreeMap::<String, Group>::new();
     let (loose, placed): (Vec<_>, Vec<_>) =
-        sightings.into_iter().partition(|it| it.log().is_some() && it.subject.object.is_none());
-    let add = |groups: &mut BTreeMap<String, Group<'a>>, sighting: Sighting<'a>| {
+        suspects.into_iter().partition(|it| it.log().is_some() && it.subject.object.is_none());
+    let add = |groups: &mut BTreeMap<String, Group<'a>>, suspect: Suspect<'a>| {
         // What is not trusted to start a finding on a node may still join one.
-        let wide = key(&sighting, sighting.signature.scope);
-        let joins =
-            groups.get(&wide).is_some_and(|it| it.sightings.iter().any(Sighting::is_active));
-        let key = if joins { wide } else { key(&sighting, sighting.scope) };
-        groups.entry(key).or_default().sightings.push(sighting);
+        let wide = key(&suspect, suspect.signature.scope);
+        let joins = groups.get(&wide).is_some_and(|it| it.suspects.iter().any(Suspect::is_active));
+        let key = if joins { wide } else { key(&suspect, suspect.scope) };
+        groups.entry(key).or_default().suspects.push(suspect);
     };
     let (placed, narrowed): (Vec<_>, Vec<_>) =
         placed.into_iter().partition(|it| it.scope == it.signature.scope);
-    placed.into_iter().chain(narrowed).for_each(|sighting| add(&mut groups, sighting));
+    placed.into_iter().chain(narrowed).for_each(|suspect| add(&mut groups, suspect));
     let unclaimed: Vec<_> =
-        loose.into_iter().filter(|sighting| !quote(&mut groups, sighting)).collect();
-    unclaimed.into_iter().for_each(|sighting| add(&mut groups, sighting));
-    groups.into_iter().filter_map(|(key, group)| finding(scene, key, group)).collect()
+        loose.into_iter().filter(|suspect| !quote(&mut groups, suspect)).collect();
+    unclaimed.into_iter().for_each(|suspect| add(&mut groups, suspect));
+    groups.into_iter().filter_map(|(key, group)| finding(input, key, group)).collect()
 }
 
-fn key(sighting: &Sighting, scope: Scope) -> String {
-    let Subject { object, workload, node, .. } = &sighting.subject;
+fn key(suspect: &Suspect, scope: Scope) -> String {
+    let Subject { object, workload, node, .. } = &suspect.subject;
     let (owner, node) =
         (workload.as_ref().or(object.as_ref()).cloned(), node.as_deref().map(ObjectRef::node));
     let place = match scope {
@@ -54,14 +53,14 @@ fn key(sighting: &Sighting, scope: Scope) -> String {
     };
     format!(
         "{}@{}",
-        sighting.signature.id,
+        suspect.signature.id,
         place.map_or("cluster".into(), |place| place.to_string())
     )
 }
 
 /// Pasted text is matched as lines and read as objects too, and a kubelet's log repeats its events.
 /// The objects know more, so such lines only join their findings as evidence. True if all did.
-fn quote(groups: &mut BTreeMap<String, Group>, loose: &Sighting) -> bool {
+fn quote(groups: &mut BTreeMap<String, Group>, loose: &Suspect) -> bool {
     let prefix = format!("{}@", loose.signature.id);
     let same_signature =
         groups.range_mut(prefix.clone()..).take_while(|(key, _)| key.starts_with(&prefix));
@@ -69,23 +68,23 @@ fn quote(groups: &mut BTreeMap<String, Group>, loose: &Sighting) -> bool {
     let is_paste = loose.witness == Witness::Text && loose.subject.node.is_none();
     let (is_only_one, mut are_all_claimed) = (candidates.len() == 1, true);
     for line in &loose.evidence {
-        let is_about = |sighting: &Sighting| {
-            sighting.subject.object.as_ref().is_some_and(|object| line.text.contains(&object.name))
-                || sighting
+        let is_about = |suspect: &Suspect| {
+            suspect.subject.object.as_ref().is_some_and(|object| line.text.contains(&object.name))
+                || suspect
                     .evidence
                     .iter()
                     .any(|other| (&other.source, other.line) == (&line.source, line.line))
         };
         match candidates
             .iter_mut()
-            .find(|group| (is_paste && is_only_one) || group.sightings.iter().any(is_about))
+            .find(|group| (is_paste && is_only_one) || group.suspects.iter().any(is_about))
         {
             Some(group) => {
                 group.quotations.push(line.clone());
                 let node = &loose.subject.node;
-                let is_there = |it: &Sighting| node.is_none() || it.subject.node == *node;
+                let is_there = |it: &Suspect| node.is_none() || it.subject.node == *node;
                 group.is_confirmed_by_node |=
-                    loose.witness == Witness::NodeLog && group.sightings.iter().all(is_there);
+                    loose.witness == Witness::NodeLog && group.suspects.iter().all(is_there);
             }
             None => are_all_claimed = false,
         }
@@ -94,36 +93,36 @@ fn quote(groups: &mut BTreeMap<String, Group>, loose: &Sighting) -> bool {
 }
 
 fn finding(
-    scene: Scene,
+    input: DiagnosisInput,
     key: String,
-    Group { mut sightings, quotations, is_confirmed_by_node }: Group,
+    Group { mut suspects, quotations, is_confirmed_by_node }: Group,
 ) -> Option<Finding> {
-    recovery::rejoin_earlier_runs(&mut sightings);
-    let is_present = |sighting: &Sighting| {
-        sighting
+    recovery::rejoin_earlier_runs(&mut suspects);
+    let is_present = |suspect: &Suspect| {
+        suspect
             .subject
             .object
             .as_ref()
-            .and_then(|id| scene.state.get(id))
+            .and_then(|id| input.state.get(id))
             .is_some_and(|it| it.meta.deletion_timestamp.is_none())
     };
-    sightings.sort_by_cached_key(|it| {
+    suspects.sort_by_cached_key(|it| {
         let is_trusted = it.trust == Trust::Cluster;
         // The first one names the node, so for a wide finding trust counts before detail.
         let weight = (it.is_active(), it.severity, is_trusted && it.scope != Scope::Workload);
         Reverse((weight, is_present(it), it.values.len(), is_trusted, it.witness, it.last))
     });
-    let lead = sightings.first()?;
+    let lead = suspects.first()?;
     let signature = lead.signature;
     // What has recovered is history, and must not swell what is wrong now.
-    let current = &sightings[..sightings.partition_point(|it| it.is_active() == lead.is_active())];
+    let current = &suspects[..suspects.partition_point(|it| it.is_active() == lead.is_active())];
 
     let mut subject = lead.subject.clone();
     let of_same_object = || current.iter().filter(|it| it.subject.object == lead.subject.object);
     subject.container = of_same_object().find_map(|it| it.subject.container.clone());
     subject.node = of_same_object().find_map(|it| it.subject.node.clone());
     let mut values = lead.values.clone();
-    values.extend(place::values(scene, &mut subject));
+    values.extend(place::values(input, &mut subject));
     let confidence = current.iter().map(|it| it.confidence).max()?;
     let first_seen = current.iter().filter_map(|it| it.first).min();
 
@@ -151,6 +150,7 @@ fn finding(
         witness: lead.witness,
         trust: if is_confirmed_by_node { Trust::Cluster } else { lead.trust.clone() },
         objects: objects(lead.scope, &subject, current),
+        impact: Vec::new(),
         count: count(current),
         first_seen,
         last_seen: current.iter().filter_map(|it| it.last).max(),
@@ -164,7 +164,7 @@ fn finding(
             .into_iter()
             .collect(),
         changes: recent_changes::before(
-            scene,
+            input,
             &subject,
             first_seen.filter(|_| lead.is_active() && !signature.noise),
         ),
@@ -180,15 +180,15 @@ fn finding(
     })
 }
 
-fn objects(scope: Scope, subject: &Subject, sightings: &[Sighting]) -> Vec<ObjectRef> {
+fn objects(scope: Scope, subject: &Subject, suspects: &[Suspect]) -> Vec<ObjectRef> {
     let node = subject
         .node
         .as_deref()
         .filter(|_| scope == Scope::Node || subject.object.is_none())
         .map(ObjectRef::node);
-    let workloads: BTreeSet<_> = sightings.iter().flat_map(|it| &it.subject.workload).collect();
-    let own: BTreeSet<_> = sightings.iter().flat_map(|it| &it.subject.object).collect();
-    let affected: BTreeSet<_> = sightings.iter().flat_map(|it| &it.affects).collect();
+    let workloads: BTreeSet<_> = suspects.iter().flat_map(|it| &it.subject.workload).collect();
+    let own: BTreeSet<_> = suspects.iter().flat_map(|it| &it.subject.object).collect();
+    let affected: BTreeSet<_> = suspects.iter().flat_map(|it| &it.affects).collect();
     let mut seen = HashSet::new();
     node.iter()
         .chain(workloads)
@@ -200,32 +200,28 @@ fn objects(scope: Scope, subject: &Subject, sightings: &[Sighting]) -> Vec<Objec
 }
 
 /// Lines and events are occurrences. A status or a comparison only restates them, unless it is all there is.
-fn count(sightings: &[Sighting]) -> u64 {
-    let occurrences = sightings
+fn count(suspects: &[Suspect]) -> u64 {
+    let occurrences = suspects
         .iter()
         .filter(|it| matches!(it.basis, Basis::Log(_) | Basis::Event | Basis::Connection { .. }));
-    occurrences.map(|it| it.count).reduce(u64::saturating_add).unwrap_or(sightings.len() as u64)
+    occurrences.map(|it| it.count).reduce(u64::saturating_add).unwrap_or(suspects.len() as u64)
 }
 
 /// Each wording once, then the repeats. Within that, a comparison's account first, then lines as they were read.
-fn evidence(sightings: &[Sighting], quotations: Vec<Evidence>) -> Vec<Evidence> {
-    let mut sightings: Vec<_> = sightings.iter().collect();
-    sightings.sort_by_key(|it| (!matches!(it.basis, Basis::Comparison), it.log().is_none()));
-    let (as_read, derived) = sightings.split_at(
-        sightings.partition_point(|it| matches!(it.basis, Basis::Comparison | Basis::Log(_))),
+fn evidence(suspects: &[Suspect], quotations: Vec<Evidence>) -> Vec<Evidence> {
+    let mut suspects: Vec<_> = suspects.iter().collect();
+    suspects.sort_by_key(|it| (!matches!(it.basis, Basis::Comparison), it.log().is_none()));
+    let (as_read, derived) = suspects.split_at(
+        suspects.partition_point(|it| matches!(it.basis, Basis::Comparison | Basis::Log(_))),
     );
-    let lines_of = |sightings: &[&Sighting]| -> Vec<Evidence> {
-        sightings
-            .iter()
-            .take(5 * MOST_EVIDENCE)
-            .flat_map(|it| it.evidence.iter().cloned())
-            .collect()
+    let lines_of = |suspects: &[&Suspect]| -> Vec<Evidence> {
+        suspects.iter().take(5 * MOST_EVIDENCE).flat_map(|it| it.evidence.iter().cloned()).collect()
     };
     let mut all = [lines_of(as_read), quotations, lines_of(derived)].concat();
     let mut places = HashSet::new();
     all.retain(|line| places.insert((line.source.clone(), line.line, line.text.clone())));
     // An unknown failure's lines were chosen and ordered to be read together.
-    if sightings.first().is_some_and(|it| *it.signature.id != *super::unrecognized::ID) {
+    if suspects.first().is_some_and(|it| *it.signature.id != *super::unrecognized::ID) {
         let mut shapes = HashSet::new();
         let (first, repeats): (Vec<_>, Vec<_>) =
             all.into_iter().partition(|line| shapes.insert(shape(&line.text)));

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use super::{
-    Scene,
+    DiagnosisInput,
     gather::cite,
     recovery,
-    sighting::{Basis, Sighting, subject_of},
+    suspect::{Basis, Suspect, subject_of},
 };
 use crate::{model::*, timeline::State};
 
@@ -18,8 +18,8 @@ pub(super) struct Inspection<'a> {
     pub is_live: bool,
     /// The namespace that `-n` names.
     pub namespace: Option<&'a str>,
-    scene: Scene<'a>,
-    sightings: Vec<Sighting<'a>>,
+    input: DiagnosisInput<'a>,
+    suspects: Vec<Suspect<'a>>,
     blamed: BTreeSet<ObjectRef>,
     wants: BTreeSet<Request>,
     /// Signatures that a comparison has shown to be beside the point for a workload.
@@ -49,14 +49,14 @@ pub(super) struct Flaw {
 }
 
 impl<'a> Inspection<'a> {
-    pub fn new(scene: Scene<'a>) -> Self {
+    pub fn new(input: DiagnosisInput<'a>) -> Self {
         Self {
-            state: scene.state,
-            now: scene.now,
-            is_live: scene.is_live,
-            namespace: scene.namespace,
-            scene,
-            sightings: Vec::new(),
+            state: input.state,
+            now: input.now,
+            is_live: input.is_live,
+            namespace: input.namespace,
+            input,
+            suspects: Vec::new(),
             blamed: BTreeSet::new(),
             wants: BTreeSet::new(),
             set_aside: BTreeSet::new(),
@@ -65,10 +65,10 @@ impl<'a> Inspection<'a> {
 
     /// Nothing comes of it if the user has muted the signature.
     pub fn report(&mut self, flaw: Flaw) {
-        let Some(signature) = self.scene.catalogue.get(flaw.id) else { return };
+        let Some(signature) = self.input.catalogue.get(flaw.id) else { return };
         let mut subject = flaw
             .object
-            .map(|id| subject_of(self.scene, &id, flaw.container.as_deref()))
+            .map(|id| subject_of(self.input, &id, flaw.container.as_deref()))
             .unwrap_or_default();
         subject.node = flaw.node.or(subject.node);
         let typed = |(name, text): (&str, String)| {
@@ -83,7 +83,7 @@ impl<'a> Inspection<'a> {
                 subject.object.iter().chain(&subject.workload).chain(&flaw.affects).cloned(),
             );
         }
-        self.sightings.push(Sighting {
+        self.suspects.push(Suspect {
             severity,
             confidence: flaw.confidence.unwrap_or(signature.confidence),
             scope: flaw.scope.unwrap_or(signature.scope),
@@ -92,7 +92,7 @@ impl<'a> Inspection<'a> {
             evidence: flaw.evidence,
             affects: flaw.affects,
             withheld_fixes: flaw.withheld_fixes,
-            ..Sighting::new(signature, Basis::Comparison, subject, Witness::Api)
+            ..Suspect::new(signature, Basis::Comparison, subject, Witness::Api)
         });
     }
 
@@ -103,8 +103,8 @@ impl<'a> Inspection<'a> {
 
     /// The objects that an error of this id has been reported about.
     pub fn reported(&self, id: &str) -> impl Iterator<Item = &ObjectRef> {
-        let is_it = move |it: &&Sighting| *it.signature.id == *id && it.severity >= Severity::Error;
-        self.sightings.iter().filter(is_it).filter_map(|it| it.subject.object.as_ref())
+        let is_it = move |it: &&Suspect| *it.signature.id == *id && it.severity >= Severity::Error;
+        self.suspects.iter().filter(is_it).filter_map(|it| it.subject.object.as_ref())
     }
 
     /// Whether an error has been reported about it or one of its pods, or as affecting it.
@@ -115,10 +115,10 @@ impl<'a> Inspection<'a> {
     /// The end of a container's last runs.
     pub fn last_lines(&self, pod: &ObjectRef, container: &str) -> Vec<Evidence> {
         let mut cited = Vec::new();
-        for log in &self.scene.last_runs(pod, Some(container)) {
-            let end = self.scene.end_of(log);
+        for log in &self.input.last_runs(pod, Some(container)) {
+            let end = self.input.end_of(log);
             let start = end.saturating_sub(LAST_LINES).max(log.positions.start).min(end);
-            let lines = self.scene.lines(&log.stream, start..end);
+            let lines = self.input.lines(&log.stream, start..end);
             cited.extend((start..).zip(&lines).map(|(at, line)| cite(&log.stream, at, line, None)));
         }
         cited
@@ -130,17 +130,16 @@ impl<'a> Inspection<'a> {
     }
 
     /// Adds what was found to what the messages showed, and returns what is wanted.
-    pub fn finish(mut self, sightings: &mut Vec<Sighting<'a>>) -> BTreeSet<Request> {
-        self.sightings.iter_mut().for_each(|sighting| recovery::judge(self.scene, sighting));
-        for sighting in sightings.iter_mut().filter(|it| it.signature.effect == Effect::Scheduling)
-        {
-            let workload = sighting.subject.workload.clone();
-            if workload.is_some_and(|it| self.set_aside.contains(&(it, &*sighting.signature.id))) {
-                sighting.severity = Severity::Info;
-                sighting.mitigation = Some("it is said of nodes that the pod would not get anyway");
+    pub fn finish(mut self, suspects: &mut Vec<Suspect<'a>>) -> BTreeSet<Request> {
+        self.suspects.iter_mut().for_each(|suspect| recovery::judge(self.input, suspect));
+        for suspect in suspects.iter_mut().filter(|it| it.signature.effect == Effect::Scheduling) {
+            let workload = suspect.subject.workload.clone();
+            if workload.is_some_and(|it| self.set_aside.contains(&(it, &*suspect.signature.id))) {
+                suspect.severity = Severity::Info;
+                suspect.mitigation = Some("it is said of nodes that the pod would not get anyway");
             }
         }
-        sightings.append(&mut self.sightings);
+        suspects.append(&mut self.suspects);
         self.wants
     }
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use jiff::SignedDuration;
 
-use super::{Scene, sighting::Sighting};
+use super::{DiagnosisInput, suspect::Suspect};
 use crate::model::*;
 
 /// Probes that fail this soon after a start are only early.
@@ -21,9 +21,9 @@ struct Latest {
 }
 
 impl<'a> LateStarts<'a> {
-    pub fn new(scene: Scene<'a>) -> Self {
+    pub fn new(input: DiagnosisInput<'a>) -> Self {
         let mut pods = HashMap::<_, Latest>::new();
-        for event in scene.state.events() {
+        for event in input.state.events() {
             let Some(row) = &event.cited else { continue };
             let latest = pods.entry((&*row.source, event.about.as_ref())).or_default();
             latest.has_restarted |= ["Killing", "BackOff"].contains(&&*event.reason);
@@ -38,26 +38,26 @@ impl<'a> LateStarts<'a> {
     }
 
     /// Whether an event kept a pod from starting, and a container started after every warning beside it.
-    pub fn follow(&self, sighting: &Sighting) -> bool {
+    pub fn follow(&self, suspect: &Suspect) -> bool {
         use Effect::*;
         let holds_up_start = matches!(
-            sighting.signature.effect,
+            suspect.signature.effect,
             Scheduling | Image | Sandbox | Volume | ContainerStart
         );
-        holds_up_start && self.beside(sighting).any(|it| it.start > it.trouble)
+        holds_up_start && self.beside(suspect).any(|it| it.start > it.trouble)
     }
 
     /// Whether a probe failed only while its container, which has not restarted, was warming up.
-    pub fn excuse(&self, sighting: &Sighting) -> bool {
+    pub fn excuse(&self, suspect: &Suspect) -> bool {
         let is_early = |it: &Latest| {
             let times = it.start.zip(it.trouble).filter(|_| !it.has_restarted);
             times.is_some_and(|(start, trouble)| trouble.duration_since(start) <= WARM_UP)
         };
-        sighting.signature.effect == Effect::Unready && self.beside(sighting).any(is_early)
+        suspect.signature.effect == Effect::Unready && self.beside(suspect).any(is_early)
     }
 
-    fn beside(&self, sighting: &'a Sighting) -> impl Iterator<Item = &Latest> {
-        let about = sighting.subject.object.as_ref();
-        sighting.evidence.iter().filter_map(move |row| self.0.get(&(&*row.source, about)))
+    fn beside(&self, suspect: &'a Suspect) -> impl Iterator<Item = &Latest> {
+        let about = suspect.subject.object.as_ref();
+        suspect.evidence.iter().filter_map(move |row| self.0.get(&(&*row.source, about)))
     }
 }

@@ -1,4 +1,4 @@
-//! Lowers a sighting to a warning where there is reason to doubt that it does harm.
+//! Lowers a suspect to a warning where there is reason to doubt that it does harm.
 //! Doubt costs severity and never the finding, which may still come first.
 
 use std::{ops::Range, sync::Arc};
@@ -6,11 +6,11 @@ use std::{ops::Range, sync::Arc};
 use jiff::SignedDuration;
 
 use super::{
-    Scene,
+    DiagnosisInput,
     late_starts::LateStarts,
     memo::Memo,
     own_pod,
-    sighting::{Basis, LogContext, Sighting},
+    suspect::{Basis, LogContext, Suspect},
     wording::{self, Aftermath},
 };
 use crate::model::*;
@@ -40,23 +40,27 @@ pub(super) struct Surroundings {
     aftermath: Aftermath,
 }
 
-pub(super) fn apply(scene: Scene, sightings: &mut [Sighting], cache: &mut SurroundingsCache) {
+pub(super) fn apply(
+    input: DiagnosisInput,
+    suspects: &mut [Suspect],
+    cache: &mut SurroundingsCache,
+) {
     cache.next_round();
-    let (starts, mut shows_harm) = (LateStarts::new(scene), false);
-    for sighting in sightings.iter_mut().filter(|it| it.severity > Severity::Warning) {
-        sighting.mitigation = doubt(scene, sighting, &starts, cache);
-        shows_harm |= sighting.mitigation.is_none() && sighting.is_active();
+    let (starts, mut shows_harm) = (LateStarts::new(input), false);
+    for suspect in suspects.iter_mut().filter(|it| it.severity > Severity::Warning) {
+        suspect.mitigation = doubt(input, suspect, &starts, cache);
+        shows_harm |= suspect.mitigation.is_none() && suspect.is_active();
     }
-    for sighting in sightings {
+    for suspect in suspects {
         // What comes from no known object may belong to whatever else is seen failing.
-        let object = sighting.subject.object.as_ref();
-        sighting.mitigation.take_if(|reason| match *reason {
+        let object = suspect.subject.object.as_ref();
+        suspect.mitigation.take_if(|reason| match *reason {
             UNPROVEN => shows_harm && object.is_none(),
-            BRIEF => shows_harm && object.is_none_or(|id| scene.state.last_known(id).is_none()),
+            BRIEF => shows_harm && object.is_none_or(|id| input.state.last_known(id).is_none()),
             _ => false,
         });
-        if sighting.mitigation.is_some() {
-            sighting.severity = Severity::Warning;
+        if suspect.mitigation.is_some() {
+            suspect.severity = Severity::Warning;
         }
     }
 }
@@ -67,26 +71,30 @@ pub(super) fn lacks_only_proof(finding: &Finding) -> bool {
 }
 
 fn doubt(
-    scene: Scene,
-    sighting: &Sighting,
+    input: DiagnosisInput,
+    suspect: &Suspect,
     starts: &LateStarts,
     cache: &mut SurroundingsCache,
 ) -> Option<&'static str> {
-    let signature = sighting.signature;
-    let pod = own_pod::find(scene, sighting).map(|(pod, _)| &**pod);
+    let signature = suspect.signature;
+    let pod = own_pod::find(input, suspect).map(|(pod, _)| &**pod);
     let is_healthy = pod.map(|pod| {
-        pod.pod_health() >= Some(Health::Healthy) && !own_pod::has_restarted_lately(scene, pod)
+        pod.pod_health() >= Some(Health::Healthy) && !own_pod::has_restarted_lately(input, pod)
     });
-    let doubt = match &sighting.basis {
-        Basis::Status | Basis::Comparison | Basis::Connection { .. } => None,
+    let doubt = match &suspect.basis {
+        Basis::Status
+        | Basis::Comparison
+        | Basis::Deviation
+        | Basis::Change
+        | Basis::Connection { .. } => None,
         Basis::Log(_)
-            if sighting.witness == Witness::Text
-                && sighting.evidence.iter().all(|line| wording::is_prose(&line.text)) =>
+            if suspect.witness == Witness::Text
+                && suspect.evidence.iter().all(|line| wording::is_prose(&line.text)) =>
         {
             Some("it is only quoted, in text that a person wrote")
         }
         Basis::Log(log) if signature.generic && is_healthy != Some(false) => {
-            of_catch_all(scene, sighting, log, pod, cache)
+            of_catch_all(input, suspect, log, pod, cache)
         }
         Basis::Log(_)
             if pod.is_none()
@@ -96,10 +104,10 @@ fn doubt(
                     Effect::Connection | Effect::Dns | Effect::ApiDown
                 ) =>
         {
-            (surroundings(scene, sighting, cache).aftermath == Aftermath::WentOn).then_some(WENT_ON)
+            (surroundings(input, suspect, cache).aftermath == Aftermath::WentOn).then_some(WENT_ON)
         }
-        Basis::Event if is_healthy != Some(false) && starts.follow(sighting) => Some(STARTED),
-        Basis::Event if pod.is_none() && !repeats(sighting) && starts.excuse(sighting) => {
+        Basis::Event if is_healthy != Some(false) && starts.follow(suspect) => Some(STARTED),
+        Basis::Event if pod.is_none() && !repeats(suspect) && starts.excuse(suspect) => {
             Some("it failed only in the container's first seconds")
         }
         Basis::PastStatus if is_healthy == Some(true) => {
@@ -107,12 +115,12 @@ fn doubt(
         }
         Basis::Event
             if signature.effect == Effect::Unready
-                && pod.is_some_and(|pod| is_starting(scene, pod)) =>
+                && pod.is_some_and(|pod| is_starting(input, pod)) =>
         {
             Some("the pod has only just started")
         }
         _ if is_healthy == Some(true)
-            && !repeats(sighting)
+            && !repeats(suspect)
             && pod.is_some_and(|pod| pod.detail == Detail::Whole) =>
         {
             Some("the pod is ready, and it has not kept happening")
@@ -122,46 +130,45 @@ fn doubt(
         }
         _ => None,
     };
-    doubt.or_else(|| {
-        (is_healthy != Some(false) && may_pass(scene, sighting, cache)).then_some(BRIEF)
-    })
+    doubt
+        .or_else(|| (is_healthy != Some(false) && may_pass(input, suspect, cache)).then_some(BRIEF))
 }
 
 /// Whether a healthy cluster says this in passing, and it was not seen to last or to end anything.
-fn may_pass(scene: Scene, sighting: &Sighting, cache: &mut SurroundingsCache) -> bool {
-    let mut lines = sighting.evidence.iter().map(|line| line.text.as_str());
-    let is_probe = sighting.signature.generic && lines.clone().all(wording::is_failed_probe);
-    let is_message = matches!(sighting.basis, Basis::Log(_) | Basis::Event);
+fn may_pass(input: DiagnosisInput, suspect: &Suspect, cache: &mut SurroundingsCache) -> bool {
+    let mut lines = suspect.evidence.iter().map(|line| line.text.as_str());
+    let is_probe = suspect.signature.generic && lines.clone().all(wording::is_failed_probe);
+    let is_message = matches!(suspect.basis, Basis::Log(_) | Basis::Event);
     is_message
-        && (sighting.signature.transient || is_probe)
-        && !has_lasted(sighting)
+        && (suspect.signature.transient || is_probe)
+        && !has_lasted(suspect)
         && !lines.any(wording::is_final)
-        && surroundings(scene, sighting, cache).aftermath != Aftermath::GaveUp
+        && surroundings(input, suspect, cache).aftermath != Aftermath::GaveUp
 }
 
 /// Quick retries can fill a few seconds, so where the times are known it takes more of them.
-fn has_lasted(sighting: &Sighting) -> bool {
-    match sighting.first.zip(sighting.last).map(|(first, last)| last.duration_since(first)) {
-        Some(span) if span.is_positive() => span >= PASSING || sighting.count >= 10,
-        _ => repeats(sighting),
+fn has_lasted(suspect: &Suspect) -> bool {
+    match suspect.first.zip(suspect.last).map(|(first, last)| last.duration_since(first)) {
+        Some(span) if span.is_positive() => span >= PASSING || suspect.count >= 10,
+        _ => repeats(suspect),
     }
 }
 
 /// `pod` is healthy, if it is known.
 fn of_catch_all(
-    scene: Scene,
-    sighting: &Sighting,
+    input: DiagnosisInput,
+    suspect: &Suspect,
     log: &LogContext,
     pod: Option<&Object>,
     cache: &mut SurroundingsCache,
 ) -> Option<&'static str> {
-    let (signature, line) = (sighting.signature, &sighting.evidence.last()?.text);
+    let (signature, line) = (suspect.signature, &suspect.evidence.last()?.text);
     if log.level == Some(Level::Fatal) {
         return None;
     }
     let is_played_down = log.level.is_some_and(|level| level <= Level::Warning);
     let may_have_ended_it = pod.is_none() && log.lines_after <= LAST_LINES && !is_played_down;
-    if !repeats(sighting) && !may_have_ended_it {
+    if !repeats(suspect) && !may_have_ended_it {
         return Some("the message is common, and nothing shows that it did harm");
     }
     // Calls fail and files are missing in every healthy cluster. A full disk or a panic is never routine.
@@ -170,7 +177,7 @@ fn of_catch_all(
             signature.effect,
             Effect::Connection | Effect::Dns | Effect::Auth | Effect::AppError
         );
-    let Surroundings { opening, aftermath } = surroundings(scene, sighting, cache);
+    let Surroundings { opening, aftermath } = surroundings(input, suspect, cache);
     let opening = opening.as_deref().unwrap_or(line);
     if is_everyday && [line, opening].into_iter().any(wording::says_it_makes_do) {
         return Some("the program says that it carries on without it");
@@ -189,30 +196,34 @@ fn of_catch_all(
     }
 }
 
-fn repeats(sighting: &Sighting) -> bool {
-    sighting.count >= 3
+fn repeats(suspect: &Suspect) -> bool {
+    suspect.count >= 3
 }
 
-fn surroundings(scene: Scene, sighting: &Sighting, cache: &mut SurroundingsCache) -> Surroundings {
-    let place = sighting.evidence.last().and_then(|line| line.place.as_ref());
-    let Some((place, log)) = place.and_then(|it| Some((it, scene.logs.summary(&it.stream)?)))
+fn surroundings(
+    input: DiagnosisInput,
+    suspect: &Suspect,
+    cache: &mut SurroundingsCache,
+) -> Surroundings {
+    let place = suspect.evidence.last().and_then(|line| line.place.as_ref());
+    let Some((place, log)) = place.and_then(|it| Some((it, input.logs.summary(&it.stream)?)))
     else {
         return Surroundings::default();
     };
     let next = place.position + 1;
     let so_far = next.saturating_sub(ENTRY_LINES).max(log.positions.start).min(next)..next;
-    let later = next..scene.end_of(&log).min(next + AFTERMATH_LINES);
+    let later = next..input.end_of(&log).min(next + AFTERMATH_LINES);
     cache.get((log.stream, later.clone()), || Surroundings {
-        opening: wording::opening(&scene.lines(&place.stream, so_far)).map(Arc::from),
-        aftermath: Aftermath::of(&scene.lines(&place.stream, later)),
+        opening: wording::opening(&input.lines(&place.stream, so_far)).map(Arc::from),
+        aftermath: Aftermath::of(&input.lines(&place.stream, later)),
     })
 }
 
 /// Probes fail while a container starts, and that is what they are for.
-fn is_starting(scene: Scene, pod: &Object) -> bool {
+fn is_starting(input: DiagnosisInput, pod: &Object) -> bool {
     let created = pod.meta.creation_timestamp;
     created.is_some()
-        && !scene.is_older(created, None, STARTING)
+        && !input.is_older(created, None, STARTING)
         && pod.detail == Detail::Whole
         && pod.pod_columns().is_some_and(|row| row.restarts == 0)
 }

@@ -1,12 +1,13 @@
 //! Matches and object checks become ranked findings. Time is passed in, so the same input gives the same answer.
 //!
-//! Evidence is gathered as sightings, each is judged still active or not, sightings of one
+//! Evidence is gathered as suspects, each is judged still active or not, suspects of one
 //! signature in one place are grouped into a finding, findings are linked to their causes, and ranked.
 
 mod checks;
 mod excerpt;
 mod gather;
 mod group;
+mod input;
 mod inspection;
 mod late_starts;
 mod link;
@@ -19,25 +20,25 @@ mod rank;
 mod recent_changes;
 mod recovery;
 mod resources;
-mod scene;
-mod sighting;
 mod statuses;
+mod suspect;
 mod trust;
 mod unrecognized;
 mod wording;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::model::{Finding, FindingState, Request, Skipped};
+use crate::model::{Finding, FindingState, Impact, Request, Skipped};
 pub use checks::used_values;
+pub use input::DiagnosisInput;
 use namespace_filter::NamespaceFilter;
-pub use scene::Scene;
 
 const MOST_REMEMBERED: usize = 200;
 
 pub struct Diagnosis {
     /// The best answer to "what is wrong?" first.
     pub findings: Vec<Finding>,
+    pub impacts: Vec<Impact>,
     /// Extra data to fetch.
     pub wants: BTreeSet<Request>,
     /// The checks that a limit cut short.
@@ -55,41 +56,39 @@ pub struct Diagnostician {
 }
 
 impl Diagnostician {
-    pub fn diagnose(&mut self, scene: Scene) -> Diagnosis {
-        let mut sightings = gather::gather(scene, &mut self.matches);
-        resources::add(scene, &mut sightings);
-        sightings.iter_mut().for_each(|sighting| recovery::judge(scene, sighting));
-        mitigation::apply(scene, &mut sightings, &mut self.surroundings);
-        let mut inspection = inspection::Inspection::new(scene);
-        let mut limits = checks::run(&mut inspection, &sightings);
-        let mut wants = inspection.finish(&mut sightings);
-        wants.extend(
-            sightings.iter().filter_map(|sighting| recovery::review_wanted(scene, sighting)),
-        );
+    pub fn diagnose(&mut self, input: DiagnosisInput) -> Diagnosis {
+        let mut suspects = gather::gather(input, &mut self.matches);
+        resources::add(input, &mut suspects);
+        suspects.iter_mut().for_each(|suspect| recovery::judge(input, suspect));
+        mitigation::apply(input, &mut suspects, &mut self.surroundings);
+        let mut inspection = inspection::Inspection::new(input);
+        let mut limits = checks::run(&mut inspection, &suspects);
+        let mut wants = inspection.finish(&mut suspects);
+        wants.extend(suspects.iter().filter_map(|suspect| recovery::review_wanted(input, suspect)));
 
-        let filter = NamespaceFilter::new(scene);
-        filter.iter().for_each(|filter| filter.narrow_sightings(&mut sightings));
-        let mut findings = group::group(scene, sightings);
-        link::link(scene, &mut findings);
-        let mut unknown = unrecognized::find(scene, &findings, &mut self.tails);
-        unknown.iter_mut().for_each(|sighting| trust::limit(scene, sighting));
+        let filter = NamespaceFilter::new(input);
+        filter.iter().for_each(|filter| filter.narrow_suspects(&mut suspects));
+        let mut findings = group::group(input, suspects);
+        link::link(input, &mut findings);
+        let mut unknown = unrecognized::find(input, &findings, &mut self.tails);
+        unknown.iter_mut().for_each(|suspect| trust::limit(input, suspect));
         limits.extend(unrecognized::lost_logs(&self.tails));
         if !unknown.is_empty() {
-            findings.extend(group::group(scene, unknown));
-            link::link(scene, &mut findings);
+            findings.extend(group::group(input, unknown));
+            link::link(input, &mut findings);
         }
-        resources::link(scene, &mut findings);
-        link::name_inner_errors(scene, &mut findings);
+        resources::link(input, &mut findings);
+        link::name_inner_errors(input, &mut findings);
         if let Some(filter) = &filter {
             filter.narrow(&mut findings);
             limits.extend(filter.unknown_namespace());
         }
-        if !scene.is_rewound {
+        if !input.is_rewound {
             self.recall(&mut findings);
         }
-        rank::rank(scene, &mut findings);
-        excerpt::shorten(scene, &mut findings, &mut self.secrets);
-        Diagnosis { findings, wants, limits }
+        rank::rank(input, &mut findings);
+        excerpt::shorten(input, &mut findings, &mut self.secrets);
+        Diagnosis { findings, impacts: Vec::new(), wants, limits }
     }
 
     /// Keeps these findings, so that they show as resolved once their evidence is gone.

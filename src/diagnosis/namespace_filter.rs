@@ -3,12 +3,12 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Scene, checks::is_in_play, sighting::Sighting};
+use super::{DiagnosisInput, checks::is_in_play, suspect::Suspect};
 use crate::{model::*, timeline::State};
 
 pub(super) struct NamespaceFilter<'a> {
     name: &'a str,
-    scene: Scene<'a>,
+    input: DiagnosisInput<'a>,
     /// The nodes that run its pods. `None` if any node may matter: a pod has none yet, or its
     /// pods' nodes are not known.
     nodes: Option<HashSet<&'a str>>,
@@ -17,8 +17,8 @@ pub(super) struct NamespaceFilter<'a> {
 }
 
 impl<'a> NamespaceFilter<'a> {
-    pub fn new(scene: Scene<'a>) -> Option<Self> {
-        let (name, state) = (scene.namespace?, scene.state);
+    pub fn new(input: DiagnosisInput<'a>) -> Option<Self> {
+        let (name, state) = (input.namespace?, input.state);
         let pods = state.in_namespace(Kind::Pod, name).filter(|pod| {
             // A pod that can't stop depends on its node as much as one that runs.
             is_in_play(pod) || pod.meta.deletion_timestamp.is_some()
@@ -27,22 +27,22 @@ impl<'a> NamespaceFilter<'a> {
         let is_known =
             !nodes.contains("") && (!nodes.is_empty() || state.is_listed(Kind::Pod, name));
         let used = state.objects().filter(|it| it.id.namespace == name).flat_map(|it| it.uses());
-        Some(Self { name, scene, nodes: is_known.then_some(nodes), used: used.collect() })
+        Some(Self { name, input, nodes: is_known.then_some(nodes), used: used.collect() })
     }
 
-    /// A cluster-wide signature makes one finding of all its sightings. If some are in the
+    /// A cluster-wide signature makes one finding of all its suspects. If some are in the
     /// namespace, that finding must not speak of the others.
-    pub fn narrow_sightings(&self, sightings: &mut Vec<Sighting>) {
-        let is_inside = |it: &Sighting| {
+    pub fn narrow_suspects(&self, suspects: &mut Vec<Suspect>) {
+        let is_inside = |it: &Suspect| {
             it.subject.object.as_ref().is_some_and(|object| object.namespace == self.name)
         };
-        let is_elsewhere = |it: &Sighting| {
+        let is_elsewhere = |it: &Suspect| {
             it.log().is_none() && it.subject.object.as_ref().is_some_and(|id| !self.is_near(id))
         };
-        let wide = sightings.iter().filter(|it| it.signature.scope == Scope::Cluster);
+        let wide = suspects.iter().filter(|it| it.signature.scope == Scope::Cluster);
         let inside: HashSet<_> =
             wide.filter(|it| is_inside(it)).map(|it| it.signature.id.clone()).collect();
-        sightings.retain(|it| !(inside.contains(&it.signature.id) && is_elsewhere(it)));
+        suspects.retain(|it| !(inside.contains(&it.signature.id) && is_elsewhere(it)));
     }
 
     pub fn narrow(&self, findings: &mut Vec<Finding>) {
@@ -64,10 +64,10 @@ impl<'a> NamespaceFilter<'a> {
 
     /// A mistyped name must not pass for a healthy namespace. A cluster says this itself.
     pub fn unknown_namespace(&self) -> Option<Skipped> {
-        if self.scene.is_live {
+        if self.input.is_live {
             return None;
         }
-        let (state, logs) = (self.scene.state, self.scene.logs.streams());
+        let (state, logs) = (self.input.state, self.input.logs.streams());
         let objects =
             state.objects().map(|it| &it.id).chain(logs.iter().filter_map(|it| it.stream.pod()));
         let names =
@@ -96,8 +96,8 @@ impl<'a> NamespaceFilter<'a> {
         let manager = finding.subject.object.as_ref().filter(|id| !id.kind.is_built_in());
         let Some(manager) = manager else { return false };
         let (marks, place) = (&manager.kind.description().manages, format!("/{}/", self.name));
-        let mut objects = self.scene.state.objects().filter(|it| it.id.namespace == self.name);
-        let names_it = self.scene.state.get(manager).is_some_and(|it| it.applies_to(self.name));
+        let mut objects = self.input.state.objects().filter(|it| it.id.namespace == self.name);
+        let names_it = self.input.state.get(manager).is_some_and(|it| it.applies_to(self.name));
         names_it
             || !marks.is_empty()
                 && (finding.evidence.iter().any(|line| line.text.contains(&place))
@@ -113,7 +113,7 @@ impl<'a> NamespaceFilter<'a> {
             // Pasted text that names no namespace may be from this one.
             return id.namespace == self.name || id.namespace.is_empty();
         }
-        let state = self.scene.state;
+        let state = self.input.state;
         let object = state.get(id);
         let any = |kind, uses: &dyn Fn(&Object) -> bool| {
             state.in_namespace(kind, self.name).any(|it| uses(it))
@@ -159,7 +159,7 @@ impl<'a> NamespaceFilter<'a> {
     }
 
     fn object(&self) -> Option<&'a Object> {
-        self.scene.state.get(&ObjectRef::new(Kind::Namespace, "", self.name)).map(|it| &**it)
+        self.input.state.get(&ObjectRef::new(Kind::Namespace, "", self.name)).map(|it| &**it)
     }
 
     fn serves(&self, service: &Option<ServiceReference>) -> bool {

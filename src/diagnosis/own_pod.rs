@@ -1,33 +1,36 @@
-//! The pod that a sighting is from, and how its containers have fared.
+//! The pod that a suspect is from, and how its containers have fared.
 
 use std::sync::Arc;
 
 use jiff::SignedDuration;
 
-use super::{Scene, recovery::STALE, sighting::Sighting};
+use super::{DiagnosisInput, recovery::STALE, suspect::Suspect};
 use crate::model::*;
 
-/// The very pod that the sighting is from, though it may be deleted, and whether it still exists.
-pub(super) fn find<'a>(scene: Scene<'a>, sighting: &Sighting) -> Option<(&'a Arc<Object>, bool)> {
-    let id = sighting.subject.pod()?;
+/// The very pod that the suspect is from, though it may be deleted, and whether it still exists.
+pub(super) fn find<'a>(
+    input: DiagnosisInput<'a>,
+    suspect: &Suspect,
+) -> Option<(&'a Arc<Object>, bool)> {
+    let id = suspect.subject.pod()?;
     if let Some(departed) =
-        scene.state.departed_pod(id, &sighting.pod_uid).filter(|_| !sighting.pod_uid.is_empty())
+        input.state.departed_pod(id, &suspect.pod_uid).filter(|_| !suspect.pod_uid.is_empty())
     {
         return Some((&departed.object, false));
     }
-    scene.state.last_known(id).map(|pod| (pod, scene.state.get(id).is_some()))
+    input.state.last_known(id).map(|pod| (pod, input.state.get(id).is_some()))
 }
 
 pub(super) fn containers<'a>(
     pod: &'a Object,
-    sighting: &'a Sighting,
+    suspect: &'a Suspect,
 ) -> impl Iterator<Item = &'a ContainerStatus> {
     let all = pod.pod().into_iter().flat_map(|pod| pod.status.all_containers());
-    all.filter(|status| sighting.subject.container.as_ref().is_none_or(|name| status.name == *name))
+    all.filter(|status| suspect.subject.container.as_ref().is_none_or(|name| status.name == *name))
 }
 
-pub(super) fn time_to_failure(scene: Scene, sighting: &Sighting) -> Option<SignedDuration> {
-    let (pod, _) = find(scene, sighting)?;
+pub(super) fn time_to_failure(input: DiagnosisInput, suspect: &Suspect) -> Option<SignedDuration> {
+    let (pod, _) = find(input, suspect)?;
     // The run that a deletion ended says nothing of how long the container lasts.
     let is_deleted = pod.meta.deletion_timestamp.is_some();
     let exit = |status: &ContainerStatus| {
@@ -37,10 +40,10 @@ pub(super) fn time_to_failure(scene: Scene, sighting: &Sighting) -> Option<Signe
             status.last_exit()?.lifetime()
         }
     };
-    containers(pod, sighting).filter_map(exit).max()
+    containers(pod, suspect).filter_map(exit).max()
 }
 
-pub(super) fn has_restarted_lately(scene: Scene, pod: &Object) -> bool {
+pub(super) fn has_restarted_lately(input: DiagnosisInput, pod: &Object) -> bool {
     pod.pod_columns()
-        .is_some_and(|row| row.restarts > 0 && !scene.is_older(row.last_restart, None, STALE))
+        .is_some_and(|row| row.restarts > 0 && !input.is_older(row.last_restart, None, STALE))
 }

@@ -1,12 +1,12 @@
 //! The values that say where a finding is. They come from objects, never from a line.
 
-use super::Scene;
+use super::DiagnosisInput;
 use crate::model::*;
 
 /// The reserved names. A pod with one container settles which container is meant.
-pub(super) fn values(scene: Scene, subject: &mut Subject) -> Values {
+pub(super) fn values(input: DiagnosisInput, subject: &mut Subject) -> Values {
     let object = subject.object.as_ref();
-    let known = object.and_then(|id| scene.state.last_known(id));
+    let known = object.and_then(|id| input.state.last_known(id));
     let spec = known.and_then(|it| {
         it.pod().map(|pod| &pod.spec).or(it.workload().map(|workload| &workload.spec.template.spec))
     });

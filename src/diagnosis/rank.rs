@@ -4,7 +4,7 @@ use std::{cmp::Reverse, collections::HashMap};
 
 use jiff::SignedDuration;
 
-use super::{Scene, mitigation, unrecognized};
+use super::{DiagnosisInput, mitigation, unrecognized};
 use crate::model::*;
 
 const RECENT: SignedDuration = SignedDuration::from_mins(15);
@@ -33,7 +33,7 @@ struct Consequences {
     has_alarm: bool,
 }
 
-pub(super) fn rank(scene: Scene, findings: &mut Vec<Finding>) {
+pub(super) fn rank(input: DiagnosisInput, findings: &mut Vec<Finding>) {
     let mut consequences = HashMap::<String, Consequences>::new();
     for (finding, link) in findings
         .iter()
@@ -45,8 +45,8 @@ pub(super) fn rank(scene: Scene, findings: &mut Vec<Finding>) {
     }
     let ranked = findings.drain(..).map(|mut finding| {
         let consequences = consequences.get(&finding.key).copied().unwrap_or_default();
-        finding.chronic = finding.is_active() && is_chronic(scene, &finding);
-        let (weight, reasons) = weight(scene, &finding, consequences.count);
+        finding.chronic = finding.is_active() && is_chronic(input, &finding);
+        let (weight, reasons) = weight(input, &finding, consequences.count);
         if finding.is_active() && !finding.noise {
             finding.reasons.extend(reasons);
         }
@@ -85,10 +85,10 @@ fn tier(finding: &Finding, consequences: Consequences) -> Tier {
 }
 
 /// Pasted text often mixes dates, so only whole objects can show that a failure is old.
-fn is_chronic(scene: Scene, finding: &Finding) -> bool {
-    let known = finding.subject.object.as_ref().and_then(|id| scene.state.get(id));
+fn is_chronic(input: DiagnosisInput, finding: &Finding) -> bool {
+    let known = finding.subject.object.as_ref().and_then(|id| input.state.get(id));
     let Some(object) = known.filter(|object| object.detail == Detail::Whole) else { return false };
-    let is_old = |time| scene.is_older(time, None, CHRONIC);
+    let is_old = |time| input.is_older(time, None, CHRONIC);
     // A crashing container's log and events go back only minutes, but its restarts add up.
     let has_long_crashed = object.pod_health() == Some(Health::Broken)
         && is_old(object.meta.creation_timestamp)
@@ -97,7 +97,11 @@ fn is_chronic(scene: Scene, finding: &Finding) -> bool {
 }
 
 /// How well a finding answers "what is wrong?". Its count has no say.
-pub(super) fn weight(scene: Scene, finding: &Finding, consequences: usize) -> (i32, Vec<String>) {
+pub(super) fn weight(
+    input: DiagnosisInput,
+    finding: &Finding,
+    consequences: usize,
+) -> (i32, Vec<String>) {
     let (mut total, mut reasons) = (0, Vec::new());
     let mut add = |applies: bool, points: i32, reason: &str| {
         if applies {
@@ -105,10 +109,10 @@ pub(super) fn weight(scene: Scene, finding: &Finding, consequences: usize) -> (i
             reasons.extend((!reason.is_empty()).then(|| reason.to_owned()));
         }
     };
-    let is_vague = scene.catalogue.get(&finding.id).is_some_and(|signature| signature.generic);
+    let is_vague = input.catalogue.get(&finding.id).is_some_and(|signature| signature.generic);
     let pods = finding.pods().count();
-    let health = finding.subject.pod().and_then(|id| scene.state.get(id)?.pod_health());
-    let is_recent = finding.first_seen.is_some_and(|time| scene.now.duration_since(time) < RECENT);
+    let health = finding.subject.pod().and_then(|id| input.state.get(id)?.pod_health());
+    let is_recent = finding.first_seen.is_some_and(|time| input.now.duration_since(time) < RECENT);
 
     add(finding.severity == Severity::Critical, 8, "it can take down a node or the cluster");
     add(finding.severity >= Severity::Error, 25, "");

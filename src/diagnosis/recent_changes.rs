@@ -2,19 +2,23 @@
 
 use jiff::SignedDuration;
 
-use super::Scene;
+use super::DiagnosisInput;
 use crate::model::*;
 
 const JUST_BEFORE: SignedDuration = SignedDuration::from_mins(15);
 
-pub(super) fn before(scene: Scene, subject: &Subject, began: Option<Time>) -> Vec<RecentChange> {
+pub(super) fn before(
+    input: DiagnosisInput,
+    subject: &Subject,
+    began: Option<Time>,
+) -> Vec<RecentChange> {
     let Some(began) = began else { return Vec::new() };
     let mut changes = Vec::new();
     if let Some(workload) = &subject.workload {
-        changes.extend(rollout(scene, workload));
+        changes.extend(rollout(input, workload));
     }
     if let Some(node) =
-        subject.node.as_deref().and_then(|name| scene.state.get(&ObjectRef::node(name)))
+        subject.node.as_deref().and_then(|name| input.state.get(&ObjectRef::node(name)))
     {
         changes
             .extend(node.conditions().iter().filter_map(|condition| transition(node, condition)));
@@ -26,11 +30,11 @@ pub(super) fn before(scene: Scene, subject: &Subject, began: Option<Time>) -> Ve
     changes
 }
 
-fn rollout(scene: Scene, workload: &ObjectRef) -> Option<RecentChange> {
+fn rollout(input: DiagnosisInput, workload: &ObjectRef) -> Option<RecentChange> {
     let revision = |set: &Object| {
         set.meta.annotations.get("deployment.kubernetes.io/revision")?.parse::<u64>().ok()
     };
-    let own = scene
+    let own = input
         .state
         .named_like(workload.sibling(Kind::ReplicaSet, &workload.name))
         .filter(|set| set.owner().as_ref() == Some(workload));

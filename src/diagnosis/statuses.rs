@@ -1,6 +1,6 @@
 //! Words the troubled parts of objects' statuses as lines, so that signatures can match them.
 
-use super::{Scene, resources};
+use super::{DiagnosisInput, resources};
 use crate::model::*;
 
 pub(super) struct StatusLine<'a> {
@@ -13,14 +13,14 @@ pub(super) struct StatusLine<'a> {
     pub quotes_container: bool,
 }
 
-pub(super) fn each_line(scene: Scene, mut visit: impl FnMut(&Object, StatusLine)) {
-    let present = scene.state.objects().map(|object| (object, false));
+pub(super) fn each_line(input: DiagnosisInput, mut visit: impl FnMut(&Object, StatusLine)) {
+    let present = input.state.objects().map(|object| (object, false));
     for (object, is_gone) in
-        present.chain(scene.state.departed().map(|departed| (&departed.object, true)))
+        present.chain(input.state.departed().map(|departed| (&departed.object, true)))
     {
         let is_over = is_gone || object.pod().is_some_and(|pod| pod.status.phase == "Failed");
         let mut visit = |line: StatusLine| {
-            if line.time.is_none_or(|time| !scene.is_rewound || time <= scene.now) {
+            if line.time.is_none_or(|time| !input.is_rewound || time <= input.now) {
                 visit(object, StatusLine { is_past: line.is_past || is_over, ..line });
             }
         };

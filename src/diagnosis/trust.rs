@@ -2,8 +2,8 @@
 //! an Event there that names any object.
 
 use super::{
-    Scene,
-    sighting::{Sighting, subject_of},
+    DiagnosisInput,
+    suspect::{Suspect, subject_of},
 };
 use crate::model::*;
 
@@ -12,9 +12,9 @@ const POD_LOGS: &[&str] =
     &["/var/log", "/var/log/pods", "/var/log/containers", "/var/lib/docker/containers"];
 
 /// For text that a container wrote: its log, its probe's output or its termination message.
-fn of_container(scene: Scene, subject: &Subject) -> Trust {
+fn of_container(input: DiagnosisInput, subject: &Subject) -> Trust {
     let Some(id) = subject.pod() else { return Trust::Cluster };
-    let is_system = match scene.state.last_known(id).filter(|pod| pod.detail == Detail::Whole) {
+    let is_system = match input.state.last_known(id).filter(|pod| pod.detail == Detail::Whole) {
         Some(pod) => is_system_component(pod),
         // Pasted text often names no namespace, and the user who brought it vouches for it.
         None => id.namespace.is_empty() || is_system_namespace(&id.namespace),
@@ -45,10 +45,10 @@ pub(super) struct EventClaim {
     pub is_foreign: bool,
 }
 
-pub(super) fn of_event(scene: Scene, event: &Event) -> EventClaim {
+pub(super) fn of_event(input: DiagnosisInput, event: &Event) -> EventClaim {
     let about = event.about.as_ref();
     let mut subject =
-        about.map(|id| subject_of(scene, id, event.container.as_deref())).unwrap_or_default();
+        about.map(|id| subject_of(input, id, event.container.as_deref())).unwrap_or_default();
     let namespace = &event.namespace;
     // Kubernetes files the events of nodes and volumes in `default`, where users may write too.
     let is_in_place = about.is_none_or(|id| {
@@ -61,38 +61,38 @@ pub(super) fn of_event(scene: Scene, event: &Event) -> EventClaim {
     if !is_in_place {
         let object = Some(ObjectRef::new(Kind::Namespace, "", namespace));
         subject = Subject { object, ..Subject::default() };
-    } else if subject.pod().is_some_and(|pod| scene.state.last_known(pod).is_none()) {
+    } else if subject.pod().is_some_and(|pod| input.state.last_known(pod).is_none()) {
         subject.node.clone_from(&event.node);
     }
     EventClaim { subject, trust: Trust::Namespace(namespace.clone()), is_foreign: !is_in_place }
 }
 
 /// Keeps evidence of limited trust from claiming that a node or the cluster is down.
-pub(super) fn limit(scene: Scene, sighting: &mut Sighting) {
+pub(super) fn limit(input: DiagnosisInput, suspect: &mut Suspect) {
     // An Event that quotes a container is trusted no further than either of the two.
-    if sighting.witness == Witness::ContainerLog && sighting.trust == Trust::Cluster {
-        sighting.trust = of_container(scene, &sighting.subject);
+    if suspect.witness == Witness::ContainerLog && suspect.trust == Trust::Cluster {
+        suspect.trust = of_container(input, &suspect.subject);
     }
-    let signature = sighting.signature;
+    let signature = suspect.signature;
     let is_wide = signature.scope != Scope::Workload;
     let explains_far = signature.explains.entries().any(|(reach, _)| reach != Scope::Workload);
-    if sighting.trust == Trust::Cluster || !(is_wide || explains_far) {
+    if suspect.trust == Trust::Cluster || !(is_wide || explains_far) {
         return;
     }
-    sighting.severity = sighting.severity.min(Severity::Error);
-    if sighting.trust == Trust::Pod {
-        sighting.scope = Scope::Workload;
+    suspect.severity = suspect.severity.min(Severity::Error);
+    if suspect.trust == Trust::Pod {
+        suspect.scope = Scope::Workload;
         return;
     }
     // The kubelet reports a node's faults in the events of the pods that they stop.
-    let pod = sighting.subject.pod().and_then(|id| scene.state.last_known(id));
+    let pod = suspect.subject.pod().and_then(|id| input.state.last_known(id));
     if is_wide && pod.is_some_and(|pod| pod.pod_health() >= Some(Health::Healthy)) {
-        confine(sighting);
+        confine(suspect);
     }
 }
 
 /// For a claim that nothing supports: it stays on its own object, and none of its fixes is offered.
-pub(super) fn confine(sighting: &mut Sighting) {
-    sighting.scope = Scope::Workload;
-    sighting.withheld_fixes = sighting.signature.fixes.iter().map(|fix| &*fix.name).collect();
+pub(super) fn confine(suspect: &mut Suspect) {
+    suspect.scope = Scope::Workload;
+    suspect.withheld_fixes = suspect.signature.fixes.iter().map(|fix| &*fix.name).collect();
 }

@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use super::Coverage;
 use crate::{
-    model::{Finding, Kind, Link, Time},
+    model::{Finding, Impact, Kind, Link, Time},
     timeline::State,
 };
 
@@ -14,6 +14,8 @@ pub struct View {
     pub state: State,
     /// Ranked. The same allocation from one view to the next, until the next diagnosis.
     pub findings: Arc<[Finding]>,
+    /// What is hurt now, whether or not a finding says why.
+    pub impacts: Arc<[Impact]>,
     /// The clock; in a bundle, its last observation; when rewound, the cursor.
     pub now: Time,
     /// Set while rewound.

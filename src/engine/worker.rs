@@ -15,7 +15,7 @@ use super::{
     session::Command,
 };
 use crate::{
-    diagnosis::{Diagnosis, Diagnostician, Scene},
+    diagnosis::{Diagnosis, DiagnosisInput, Diagnostician},
     model::*,
     signature::Catalogue,
     source::{Source, SourceKind, panic_if_asked},
@@ -38,6 +38,7 @@ pub(super) struct Worker {
     pace: Pace,
     diagnostician: Diagnostician,
     findings: Arc<[Finding]>,
+    impacts: Arc<[Impact]>,
     rewound: Option<Rewound>,
     /// What cut the last diagnosis short.
     limits: Vec<Skipped>,
@@ -51,8 +52,10 @@ pub(super) struct Worker {
 struct Rewound {
     cursor: Time,
     /// Built at the next view, so that a held key costs one rebuild and not one a step.
-    seen: Option<(State, Arc<[Finding]>)>,
+    seen: Option<Past>,
 }
+
+type Past = (State, Arc<[Finding]>, Arc<[Impact]>);
 
 impl Worker {
     pub fn new(
@@ -75,6 +78,7 @@ impl Worker {
             pace: Pace::new(is_live),
             diagnostician: Diagnostician::default(),
             findings: Arc::default(),
+            impacts: Arc::default(),
             rewound: None,
             limits: Vec::new(),
             is_settled: false,
@@ -169,7 +173,7 @@ impl Worker {
         let Intake { catalogue, tallies, logs, status, .. } = &self.intake;
         let now = cursor.unwrap_or_else(|| self.now());
         let is_connected = status.link == Link::Up;
-        self.diagnostician.diagnose(Scene {
+        self.diagnostician.diagnose(DiagnosisInput {
             catalogue,
             state,
             tallies,
@@ -185,10 +189,10 @@ impl Worker {
     fn diagnose(&mut self) {
         panic_if_asked("diagnosis");
         let start = Instant::now();
-        let Diagnosis { findings, wants, mut limits } =
+        let Diagnosis { findings, impacts, wants, mut limits } =
             self.diagnosis(&self.intake.history.current().clone(), None);
         limits.extend(self.intake.forgotten_events(self.now()));
-        self.limits = limits;
+        (self.limits, self.impacts) = (limits, impacts.into());
         self.requests.want(wants, &self.intake.skipped);
         self.is_settled = self.intake.status.caught_up && self.requests.are_answered();
         self.has_ever_settled |= self.is_settled;
@@ -216,6 +220,7 @@ impl Worker {
         let is_diagnosed = self.has_ever_settled && !self.has_recovered;
         View {
             findings: self.findings.clone(),
+            impacts: self.impacts.clone(),
             now,
             cursor: None,
             span,
@@ -234,10 +239,10 @@ impl Worker {
         if let Some(Rewound { cursor, seen }) = self.rewound.take() {
             let seen = seen.unwrap_or_else(|| {
                 let state = self.intake.history.state_at(cursor);
-                let findings = self.diagnosis(&state, Some(cursor)).findings.into();
-                (state, findings)
+                let Diagnosis { findings, impacts, .. } = self.diagnosis(&state, Some(cursor));
+                (state, findings.into(), impacts.into())
             });
-            (view.state, view.findings) = seen.clone();
+            (view.state, view.findings, view.impacts) = seen.clone();
             (view.now, view.cursor) = (cursor, Some(cursor));
             self.rewound = Some(Rewound { cursor, seen: Some(seen) });
         }

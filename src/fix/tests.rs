@@ -44,6 +44,7 @@ pub(super) fn finding() -> Finding {
             node: None,
         },
         objects: vec![pod],
+        impact: Vec::new(),
         count: 1,
         first_seen: None,
         last_seen: Some(Time::UNIX_EPOCH),

@@ -75,6 +75,8 @@ pub struct Finding {
     pub subject: Subject,
     /// Everything affected: the subject's workload or node first, then its pods.
     pub objects: Vec<ObjectRef>,
+    /// What it hurts, itself or through its symptoms. Empty where nothing is known to be hurt.
+    pub impact: Vec<Impact>,
     pub count: u64,
     pub first_seen: Option<Time>,
     pub last_seen: Option<Time>,

@@ -3,51 +3,51 @@
 use std::collections::{HashMap, HashSet};
 
 use super::{
-    Flaw, Inspection, Member, Survey,
+    ClusterIndex, Flaw, Inspection, Member,
+    cluster_index::selects,
     environment::Address,
-    heard::{self, Complaint},
     lookalikes::Lookalikes,
-    survey::selects,
+    suspect_index::{self, Complaint},
     words,
 };
 use crate::model::*;
 
 const SETTLING_SECONDS: i64 = 5;
 
-pub(super) fn check(survey: &Survey, addresses: &[Address], inspection: &mut Inspection) {
+pub(super) fn check(cluster: &ClusterIndex, addresses: &[Address], inspection: &mut Inspection) {
     let called: HashSet<_> =
         addresses.iter().map(|it| (&it.member.object.id, &it.service)).collect();
     let (mut known, mut names) = (HashMap::new(), HashMap::new());
     for address in addresses {
-        if survey.is_within(SETTLING_SECONDS, address.member.object.meta.creation_timestamp) {
+        if cluster.is_within(SETTLING_SECONDS, address.member.object.meta.creation_timestamp) {
             continue;
         }
-        let flaw = match survey.state.get(&address.service) {
+        let flaw = match cluster.state.get(&address.service) {
             Some(service) => {
                 known.insert(&address.member.object.id, address);
-                wrong_port(survey, address, service)
+                wrong_port(cluster, address, service)
             }
             None => {
                 let namespace = &address.service.namespace;
                 let names =
-                    names.entry(namespace).or_insert_with(|| ServiceNames::new(survey, namespace));
-                no_service(survey, address, &called, names)
+                    names.entry(namespace).or_insert_with(|| ServiceNames::new(cluster, namespace));
+                no_service(cluster, address, &called, names)
             }
         };
         flaw.into_iter().for_each(|flaw| inspection.report(flaw));
     }
-    for member in &survey.members {
-        let flaw = dns_policy(survey, member, known.get(&member.object.id).copied());
+    for member in &cluster.members {
+        let flaw = dns_policy(cluster, member, known.get(&member.object.id).copied());
         flaw.into_iter().for_each(|flaw| inspection.report(flaw));
     }
 }
 
 /// Lines from this workload, or of unknown origin, that name the host.
-fn complaints<'a>(survey: &Survey<'a>, address: &Address) -> Vec<Complaint<'a>> {
-    let workload = survey.state.workload_of(&address.member.object.id);
+fn complaints<'a>(cluster: &ClusterIndex<'a>, address: &Address) -> Vec<Complaint<'a>> {
+    let workload = cluster.state.workload_of(&address.member.object.id);
     let is_its =
-        |it: &Complaint| it.sighting.subject.workload.as_ref().is_none_or(|id| *id == workload);
-    survey.heard.naming(&address.service.name).filter(is_its).collect()
+        |it: &Complaint| it.suspect.subject.workload.as_ref().is_none_or(|id| *id == workload);
+    cluster.suspects.naming(&address.service.name).filter(is_its).collect()
 }
 
 fn flaw(id: &'static str, address: &Address, line: Evidence, complaints: &[Complaint]) -> Flaw {
@@ -56,7 +56,10 @@ fn flaw(id: &'static str, address: &Address, line: Evidence, complaints: &[Compl
         object: Some(address.member.object.id.clone()),
         container: Some(address.container.name.clone()),
         values: vec![("service", address.service.name.clone())],
-        evidence: [address.line(), line].into_iter().chain(heard::first_line(complaints)).collect(),
+        evidence: [address.line(), line]
+            .into_iter()
+            .chain(suspect_index::first_line(complaints))
+            .collect(),
         confidence: (!complaints.is_empty()).then_some(Confidence::Confirmed),
         ..Flaw::default()
     }
@@ -69,8 +72,8 @@ struct ServiceNames<'a> {
 }
 
 impl<'a> ServiceNames<'a> {
-    fn new(survey: &Survey<'a>, namespace: &str) -> Self {
-        let services = || survey.state.in_namespace(Kind::Service, namespace);
+    fn new(cluster: &ClusterIndex<'a>, namespace: &str) -> Self {
+        let services = || cluster.state.in_namespace(Kind::Service, namespace);
         let mut by_letters = HashMap::<_, Vec<&Object>>::new();
         services().for_each(|it| by_letters.entry(letters(&it.id.name)).or_default().push(it));
         Self { lookalikes: Lookalikes::new(services().map(|it| it.id.name.as_str())), by_letters }
@@ -84,25 +87,25 @@ fn letters(name: &str) -> String {
 
 /// `called` pairs each caller with the Services that it names.
 fn no_service(
-    survey: &Survey,
+    cluster: &ClusterIndex,
     address: &Address,
     called: &HashSet<(&ObjectRef, &ObjectRef)>,
     names: &ServiceNames,
 ) -> Option<Flaw> {
     let wanted = &address.service;
-    let sureness = survey.lacks_service(wanted)?;
+    let sureness = cluster.lacks_service(wanted)?;
     let stem = address.variable.name.rsplit_once('_').map(|(stem, _)| letters(stem));
     let has_port = |service: &&Object| {
         address.port.as_ref().is_none_or(|(port, _)| ports(service).any(|it| it == *port))
     };
-    let service = |name| Some(&**survey.state.get(&wanted.sibling(Kind::Service, name))?);
+    let service = |name| Some(&**cluster.state.get(&wanted.sibling(Kind::Service, name))?);
     let alike = names.lookalikes.of(&wanted.name).into_iter().filter_map(service).filter(has_port);
     let like_variable = stem.and_then(|stem| names.by_letters.get(&stem)).into_iter().flatten();
     let meant = alike
         .chain(like_variable.copied())
         .filter(|it| !called.contains(&(&address.member.object.id, &it.id)) && !is_own(address, it))
         .min_by_key(|it| &it.id.name);
-    let complaints = complaints(survey, address);
+    let complaints = complaints(cluster, address);
     let line = match meant {
         Some(meant) => {
             format!("there is no such Service; there is {}, {}", meant.id.name, port_list(meant))
@@ -119,14 +122,14 @@ fn no_service(
     );
     flaw.confidence = flaw.confidence.min(Some(sureness));
     // Manifests often carry the address of an optional part that isn't installed.
-    let has_pods = survey.state.get(&wanted.sibling(Kind::Deployment, &wanted.name)).is_some();
+    let has_pods = cluster.state.get(&wanted.sibling(Kind::Deployment, &wanted.name)).is_some();
     if complaints.is_empty() && meant.is_none() && !has_pods {
         (flaw.severity, flaw.confidence) = (Some(Severity::Info), Some(Confidence::Possible));
     }
     Some(flaw)
 }
 
-fn wrong_port(survey: &Survey, address: &Address, service: &Object) -> Option<Flaw> {
+fn wrong_port(cluster: &ClusterIndex, address: &Address, service: &Object) -> Option<Flaw> {
     let ((port, variable), spec) = (address.port.clone()?, &service.service()?.spec);
     // These only give a name, and leave the port to the client.
     let is_only_a_name = spec.cluster_ip == "None" || spec.kind == "ExternalName";
@@ -137,7 +140,7 @@ fn wrong_port(survey: &Survey, address: &Address, service: &Object) -> Option<Fl
     let by_target =
         spec.ports.iter().find(|it| it.target_port == Some(Scalar::Number(port.into())));
     let meant = by_target.map_or(first, |it| it.port);
-    let mut complaints = survey.heard.complaints_of(service);
+    let mut complaints = cluster.suspects.complaints_of(service);
     complaints.retain(|it| it.line.text.contains(&format!(":{port}")));
     if complaints.is_empty() && variable.needs_complaint() {
         return None;
@@ -179,12 +182,12 @@ fn replace_sole(value: &str, old: &str, new: &str) -> String {
 }
 
 /// `address` is one of the member's that names a real Service.
-fn dns_policy(survey: &Survey, member: &Member, address: Option<&Address>) -> Option<Flaw> {
+fn dns_policy(cluster: &ClusterIndex, member: &Member, address: Option<&Address>) -> Option<Flaw> {
     let (spec, id) = (member.spec, &member.object.id);
     let servers = spec.dns_config.as_ref().map_or(&[][..], |it| &it.nameservers);
     let is_cluster_dns = |server: &String| {
         let mut services =
-            survey.state.in_namespace(Kind::Service, "kube-system").filter_map(|it| it.service());
+            cluster.state.in_namespace(Kind::Service, "kube-system").filter_map(|it| it.service());
         server.starts_with("169.254.") || services.any(|it| it.spec.cluster_ip == *server)
     };
     let line = match &*spec.dns_policy {
@@ -195,14 +198,14 @@ fn dns_policy(survey: &Survey, member: &Member, address: Option<&Address>) -> Op
         "ClusterFirst" if spec.host_network => "dnsPolicy: ClusterFirst   hostNetwork: true".into(),
         _ => return None,
     };
-    let workload = survey.state.workload_of(id);
+    let workload = cluster.state.workload_of(id);
     let is_cluster_name = |complaint: &Complaint| {
-        let host = complaint.sighting.values.get("host").map_or("", |it| &it.text);
-        complaint.sighting.signature.effect == Effect::Dns
+        let host = complaint.suspect.values.get("host").map_or("", |it| &it.text);
+        complaint.suspect.signature.effect == Effect::Dns
             && (host.contains(".svc")
-                || survey.state.get(&id.sibling(Kind::Service, host)).is_some())
+                || cluster.state.get(&id.sibling(Kind::Service, host)).is_some())
     };
-    let complaint = survey.heard.complaints_by(&workload).find(is_cluster_name);
+    let complaint = cluster.suspects.complaints_by(&workload).find(is_cluster_name);
     let cited = [address.map(Address::line), complaint.map(|it| it.line.clone())];
     cited.iter().any(Option::is_some).then(|| Flaw {
         id: "dns-policy-skips-cluster",

@@ -1,19 +1,19 @@
 //! An aggregated API that the API server can't pass requests on to.
 
-use super::{Flaw, Inspection, Survey, words};
+use super::{ClusterIndex, Flaw, Inspection, words};
 use crate::model::*;
 
 /// It is unavailable for a moment when it is installed, and when its only pod is replaced.
 const STARTING_SECONDS: i64 = 20;
 
-pub(super) fn check(survey: &Survey, inspection: &mut Inspection) {
-    let services = survey.state.of_kind(Kind::APIService);
-    services.filter_map(|it| unavailable(survey, it)).for_each(|flaw| inspection.report(flaw));
+pub(super) fn check(cluster: &ClusterIndex, inspection: &mut Inspection) {
+    let services = cluster.state.of_kind(Kind::APIService);
+    services.filter_map(|it| unavailable(cluster, it)).for_each(|flaw| inspection.report(flaw));
 }
 
-fn unavailable(survey: &Survey, object: &Object) -> Option<Flaw> {
+fn unavailable(cluster: &ClusterIndex, object: &Object) -> Option<Flaw> {
     let condition = object.condition("Available").filter(|it| !it.is_true())?;
-    if survey.is_within(STARTING_SECONDS, condition.last_transition_time) {
+    if cluster.is_within(STARTING_SECONDS, condition.last_transition_time) {
         return None;
     }
     let service = object.api_service().and_then(|it| it.spec.service.as_ref());

@@ -1,17 +1,17 @@
 //! A HorizontalPodAutoscaler that wants more replicas than it may have.
 
-use super::{Flaw, Inspection, Survey, words};
+use super::{ClusterIndex, Flaw, Inspection, words};
 use crate::model::*;
 
 /// Twice the kubelet's longest back-off.
 const CRASHING_SECONDS: i64 = 600;
 
-pub(super) fn check(survey: &Survey, inspection: &mut Inspection) {
-    let autoscalers = survey.state.of_kind(Kind::HorizontalPodAutoscaler);
-    autoscalers.filter_map(|it| at_maximum(survey, it)).for_each(|flaw| inspection.report(flaw));
+pub(super) fn check(cluster: &ClusterIndex, inspection: &mut Inspection) {
+    let autoscalers = cluster.state.of_kind(Kind::HorizontalPodAutoscaler);
+    autoscalers.filter_map(|it| at_maximum(cluster, it)).for_each(|flaw| inspection.report(flaw));
 }
 
-fn at_maximum(survey: &Survey, object: &Object) -> Option<Flaw> {
+fn at_maximum(cluster: &ClusterIndex, object: &Object) -> Option<Flaw> {
     let autoscaler @ Autoscaler { spec, status } = object.autoscaler()?;
     let (least, most, usage) =
         (spec.min_replicas.unwrap_or(1), spec.max_replicas, autoscaler.usage());
@@ -40,20 +40,20 @@ fn at_maximum(survey: &Survey, object: &Object) -> Option<Flaw> {
         object: Some(object.id.clone()),
         evidence,
         since: limited.and_then(|condition| condition.last_transition_time),
-        affects: overloaded(survey, object, &spec.scale_target_ref).into_iter().collect(),
+        affects: overloaded(cluster, object, &spec.scale_target_ref).into_iter().collect(),
         ..Flaw::default()
     })
 }
 
 /// The scaled workload, unless its pods crash: that drives the load up, and is no result of it.
-fn overloaded(survey: &Survey, autoscaler: &Object, target: &Owner) -> Option<ObjectRef> {
+fn overloaded(cluster: &ClusterIndex, autoscaler: &Object, target: &Owner) -> Option<ObjectRef> {
     let kind = Kind::from_api(&target.api_version, &target.kind).or(Kind::parse(&target.kind))?;
     let id = autoscaler.id.sibling(kind, &target.name);
     // Between two crashes a pod looks well.
     let crashes = |row: PodColumns| {
         row.health() == Health::Broken
-            || (row.restarts > 0 && !survey.is_past(CRASHING_SECONDS, row.last_restart))
+            || (row.restarts > 0 && !cluster.is_past(CRASHING_SECONDS, row.last_restart))
     };
-    let is_crashing = survey.state.pods_of(&id).filter_map(|pod| pod.pod_columns()).any(crashes);
+    let is_crashing = cluster.state.pods_of(&id).filter_map(|pod| pod.pod_columns()).any(crashes);
     (!is_crashing).then_some(id)
 }

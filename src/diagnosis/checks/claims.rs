@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::{Flaw, Inspection, Survey, volumes, words};
+use super::{ClusterIndex, Flaw, Inspection, volumes, words};
 use crate::model::*;
 
 const BINDING_SECONDS: i64 = 10;
@@ -16,9 +16,9 @@ const PLAIN_REASONS: &[&str] =
 const CLAIM_MESSAGES: &[&str] =
     &["provisioner-not-running", "provisioning-failed", "volume-access-mode-unsupported"];
 
-pub(super) fn check(survey: &Survey, inspection: &mut Inspection) {
+pub(super) fn check(cluster: &ClusterIndex, inspection: &mut Inspection) {
     let mut users = HashMap::<ObjectRef, Vec<&Object>>::new();
-    for &object in &survey.troubled {
+    for &object in &cluster.troubled {
         let volumes = object.pod().into_iter().flat_map(|pod| &pod.spec.volumes);
         for claim in volumes.filter_map(|it| it.persistent_volume_claim.as_ref()) {
             users
@@ -27,17 +27,17 @@ pub(super) fn check(survey: &Survey, inspection: &mut Inspection) {
                 .push(object);
         }
     }
-    for object in survey.state.of_kind(Kind::PersistentVolumeClaim) {
+    for object in cluster.state.of_kind(Kind::PersistentVolumeClaim) {
         let Some(claim) = object.claim().filter(|it| it.status.phase == "Pending") else {
             continue;
         };
         if object.meta.deletion_timestamp.is_some()
-            || survey.is_within(BINDING_SECONDS, object.meta.creation_timestamp)
+            || cluster.is_within(BINDING_SECONDS, object.meta.creation_timestamp)
         {
             continue;
         }
         let users = users.get(&object.id).map_or(&[][..], Vec::as_slice);
-        for mut flaw in explain(survey, object, &claim.spec, users) {
+        for mut flaw in explain(cluster, object, &claim.spec, users) {
             flaw.evidence.insert(0, claim_line(object, &claim.spec));
             flaw.affects.extend(users.iter().map(|pod| pod.id.clone()));
             inspection.report(Flaw {
@@ -61,18 +61,23 @@ fn claim_line(object: &Object, spec: &ClaimSpec) -> Evidence {
     Evidence::about(&object.id, words::or_none(parts.into_iter().flatten(), "   "))
 }
 
-fn explain(survey: &Survey, object: &Object, spec: &ClaimSpec, users: &[&Object]) -> Vec<Flaw> {
+fn explain(
+    cluster: &ClusterIndex,
+    object: &Object,
+    spec: &ClaimSpec,
+    users: &[&Object],
+) -> Vec<Flaw> {
     let name = spec.storage_class_name.as_deref().unwrap_or_default();
     let class_id = ObjectRef::new(Kind::StorageClass, "", name);
-    let class = survey.state.get(&class_id).and_then(|it| it.storage_class());
-    let was_said = |id: &str| survey.heard.about(&object.id).any(|it| *it.signature.id == *id);
+    let class = cluster.state.get(&class_id).and_then(|it| it.storage_class());
+    let was_said = |id: &str| cluster.suspects.about(&object.id).any(|it| *it.signature.id == *id);
     let is_class_missing = !name.is_empty()
-        && (survey.state.is_absent(&class_id) || was_said("storage-class-not-found"));
+        && (cluster.state.is_absent(&class_id) || was_said("storage-class-not-found"));
 
     // Such a claim rightly waits until a pod that uses it has a node.
     let is_late = class.is_some_and(|it| it.volume_binding_mode == "WaitForFirstConsumer");
     let is_turned_down = |pod: &&Object| {
-        survey.heard.about(&pod.id).any(|it| &*it.signature.id == "no-volume-to-bind")
+        cluster.suspects.about(&pod.id).any(|it| &*it.signature.id == "no-volume-to-bind")
     };
     let has_node = object.meta.annotations.contains_key("volume.kubernetes.io/selected-node");
     if is_late && spec.volume_name.is_empty() && !has_node && !users.iter().any(is_turned_down) {
@@ -87,13 +92,13 @@ fn explain(survey: &Survey, object: &Object, spec: &ClaimSpec, users: &[&Object]
         || (class.is_some() && provisioner.is_none())
         || !spec.volume_name.is_empty();
     let misfit =
-        is_static.then(|| volumes::misfit(survey, object, spec, is_class_missing)).flatten();
+        is_static.then(|| volumes::misfit(cluster, object, spec, is_class_missing)).flatten();
 
     let flaw = |id| Flaw { id, values: vec![("storageclass", name.to_owned())], ..Flaw::default() };
     let with_classes = |id| {
-        let classes = survey.state.of_kind(Kind::StorageClass).map(|it| it.id.name.clone());
+        let classes = cluster.state.of_kind(Kind::StorageClass).map(|it| it.id.name.clone());
         let line = format!("the cluster's StorageClasses: {}", words::or_none(classes, ", "));
-        let is_known = survey.state.is_listed(Kind::StorageClass, "");
+        let is_known = cluster.state.is_listed(Kind::StorageClass, "");
         Flaw {
             evidence: Vec::from_iter(is_known.then(|| Evidence::about(&object.id, line))),
             ..flaw(id)
@@ -103,18 +108,19 @@ fn explain(survey: &Survey, object: &Object, spec: &ClaimSpec, users: &[&Object]
         it.detail == Detail::Row
             || it.meta.annotations.get(DEFAULT_CLASS).is_some_and(|it| it == "true")
     };
-    let has_no_default = survey.state.is_listed(Kind::StorageClass, "")
-        && !survey.state.of_kind(Kind::StorageClass).any(|it| may_be_default(it));
+    let has_no_default = cluster.state.is_listed(Kind::StorageClass, "")
+        && !cluster.state.of_kind(Kind::StorageClass).any(|it| may_be_default(it));
     let said = PLAIN_REASONS.iter().chain(CLAIM_MESSAGES).filter(|id| was_said(id));
     match (misfit, provisioner) {
         (Some(misfit), _) => vec![misfit],
         _ if is_class_missing && spec.volume_name.is_empty() => {
             vec![with_classes("storage-class-not-found")]
         }
-        _ if survey.heard.has_cause(&object.id) => said.map(|id| flaw(id)).collect(),
+        _ if cluster.suspects.has_cause(&object.id) => said.map(|id| flaw(id)).collect(),
         _ if name.is_empty() && has_no_default => vec![with_classes("claim-no-storage-class")],
         (_, Some(provisioner))
-            if survey.is_past(PROVISIONING_SECONDS, object.meta.creation_timestamp) && !is_late =>
+            if cluster.is_past(PROVISIONING_SECONDS, object.meta.creation_timestamp)
+                && !is_late =>
         {
             vec![Flaw {
                 id: "provisioner-not-running",
@@ -125,7 +131,7 @@ fn explain(survey: &Survey, object: &Object, spec: &ClaimSpec, users: &[&Object]
         }
         (_, None)
             if class.is_some()
-                && survey.state.is_listed(Kind::PersistentVolume, "")
+                && cluster.state.is_listed(Kind::PersistentVolume, "")
                 && !is_late =>
         {
             let line =

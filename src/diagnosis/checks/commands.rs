@@ -1,20 +1,20 @@
 //! A command that doesn't reach the container as it was meant: under a mount, or with `$(NAME)` left in it.
 
-use super::{Flaw, Inspection, Member, Survey, services::is_ready, variables};
+use super::{ClusterIndex, Flaw, Inspection, Member, services::is_ready, variables};
 use crate::model::*;
 
 /// The signatures that miss the program itself, whose place is in the image.
 const PROGRAM_MISSING: &[&str] = &["command-not-found", "entry-script-missing"];
 
-pub(super) fn check(survey: &Survey, inspection: &mut Inspection) {
-    for &object in &survey.troubled {
-        hidden_program(survey, object).into_iter().for_each(|flaw| inspection.report(flaw));
+pub(super) fn check(cluster: &ClusterIndex, inspection: &mut Inspection) {
+    for &object in &cluster.troubled {
+        hidden_program(cluster, object).into_iter().for_each(|flaw| inspection.report(flaw));
     }
     let mut suspects = Vec::new();
-    for member in survey.members.iter().filter(|it| it.object.id.kind == Kind::Pod) {
+    for member in cluster.members.iter().filter(|it| it.object.id.kind == Kind::Pod) {
         for container in member.spec.all_containers() {
-            let names = undefined_names(survey, member, container);
-            if !names.is_empty() && (!is_ready(member) || survey.complains(member)) {
+            let names = undefined_names(cluster, member, container);
+            if !names.is_empty() && (!is_ready(member) || cluster.complains(member)) {
                 suspects.push((&member.object.id, container, names));
             }
         }
@@ -26,9 +26,9 @@ pub(super) fn check(survey: &Survey, inspection: &mut Inspection) {
     }
 }
 
-fn hidden_program(survey: &Survey, object: &Object) -> Option<Flaw> {
+fn hidden_program(cluster: &ClusterIndex, object: &Object) -> Option<Flaw> {
     let spec = &object.pod()?.spec;
-    let misses = survey.heard.about(&object.id);
+    let misses = cluster.suspects.about(&object.id);
     misses.filter(|it| PROGRAM_MISSING.contains(&&*it.signature.id)).find_map(|miss| {
         let container = match (&miss.subject.container, &spec.containers[..]) {
             (Some(name), _) => spec.container(name)?,
@@ -57,7 +57,7 @@ fn hidden_program(survey: &Survey, object: &Object) -> Option<Flaw> {
 
 /// A variable sees only those before it, and the command sees them all.
 fn undefined_names<'a>(
-    survey: &Survey<'a>,
+    cluster: &ClusterIndex<'a>,
     member: &Member<'a>,
     container: &'a Container,
 ) -> Vec<&'a str> {
@@ -65,7 +65,7 @@ fn undefined_names<'a>(
     if !command().chain(container.env.iter().map(|it| &it.value)).any(|it| it.contains("$(")) {
         return Vec::new();
     }
-    let all = variables::of(survey, member, container);
+    let all = variables::of(cluster, member, container);
     let own = all.iter().enumerate().filter(|(_, it)| it.entry.is_none());
     let texts = own.map(|(at, it)| (at, it.value)).chain(command().map(|it| (all.len(), &**it)));
     let undefined = |(at, text): (usize, &'a str)| {

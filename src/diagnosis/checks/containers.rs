@@ -1,17 +1,17 @@
 //! Containers that finish and are started again, and containers that want the same port.
 
-use super::{Flaw, Inspection, Survey, words};
+use super::{ClusterIndex, Flaw, Inspection, words};
 use crate::model::*;
 
 /// A run longer than this was doing its work, and may be meant to end.
 const BRIEF_SECONDS: i64 = 60;
 
-pub(super) fn check(survey: &Survey, inspection: &mut Inspection) {
-    for &object in &survey.troubled {
+pub(super) fn check(cluster: &ClusterIndex, inspection: &mut Inspection) {
+    for &object in &cluster.troubled {
         let Some(pod) = object.pod() else { continue };
         for status in pod.status.container_statuses.iter().filter(|it| it.restart_count > 0) {
             let flaw = port_clash(object, pod, status)
-                .or_else(|| clean_exits(survey, object, pod, status));
+                .or_else(|| clean_exits(cluster, object, pod, status));
             flaw.into_iter().for_each(|flaw| {
                 inspection.report(Flaw {
                     object: Some(object.id.clone()),
@@ -24,7 +24,7 @@ pub(super) fn check(survey: &Survey, inspection: &mut Inspection) {
 }
 
 fn clean_exits(
-    survey: &Survey,
+    cluster: &ClusterIndex,
     object: &Object,
     pod: &Pod,
     status: &ContainerStatus,
@@ -32,11 +32,11 @@ fn clean_exits(
     let exit = status.last_exit().filter(|exit| !exit.failed() && exit.reason == "Completed")?;
     let lived = exit.lifetime()?.as_secs();
     let has_outlived =
-        survey.is_past(2 * lived + 5, status.state.running.as_ref().and_then(|it| it.started_at));
+        cluster.is_past(2 * lived + 5, status.state.running.as_ref().and_then(|it| it.started_at));
     let is_looping = status.restart_count > 1 || status.state.waiting.is_some();
     // A well-behaved program also exits with 0 when it is told to stop.
-    let was_stopped = survey
-        .heard
+    let was_stopped = cluster
+        .suspects
         .events(&object.id)
         .any(|it| ["Killing", "SandboxChanged"].contains(&&*it.reason));
     let container = pod.spec.container(&status.name)?;

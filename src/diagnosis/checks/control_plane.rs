@@ -1,6 +1,6 @@
 //! A scheduler or controller manager that has stopped: its lease, its pod, and the work left undone.
 
-use super::{Flaw, Inspection, Survey, scheduling};
+use super::{ClusterIndex, Flaw, Inspection, scheduling};
 use crate::model::*;
 
 const SYSTEM: &str = "kube-system";
@@ -17,23 +17,23 @@ enum Sign {
     Unknown,
 }
 
-pub(super) fn check(survey: &Survey, inspection: &mut Inspection) {
-    let mut unanswered = scheduling::unanswered(survey);
+pub(super) fn check(cluster: &ClusterIndex, inspection: &mut Inspection) {
+    let mut unanswered = scheduling::unanswered(cluster);
     let names = ["", scheduling::DEFAULT_SCHEDULER];
     let mut waiting: Vec<_> =
         names.iter().filter_map(|name| unanswered.remove(name)).flatten().collect();
-    let scheduler = sign(survey, "kube-scheduler");
+    let scheduler = sign(cluster, "kube-scheduler");
     if matches!(scheduler, Sign::Down(_)) {
         // A table doesn't say why a pod is Pending, but with no scheduler it has reason enough.
         let is_pending = |pod: &Pod| {
             pod.spec.node_name.is_empty()
                 && pod.printed.as_ref().is_some_and(|row| row.status == "Pending")
         };
-        waiting.extend(survey.troubled.iter().filter(|it| it.pod().is_some_and(is_pending)));
+        waiting.extend(cluster.troubled.iter().filter(|it| it.pod().is_some_and(is_pending)));
     }
     let has_answered = || {
-        survey.troubled.iter().any(|pod| {
-            scheduling::is_turned_down(survey, pod)
+        cluster.troubled.iter().any(|pod| {
+            scheduling::is_turned_down(cluster, pod)
                 && pod.pod().is_some_and(|it| it.spec.node_name.is_empty())
         })
     };
@@ -53,23 +53,23 @@ pub(super) fn check(survey: &Survey, inspection: &mut Inspection) {
                 ..undone
             })
         }
-        undone => verdict(survey, "scheduler-not-running", "kube-scheduler", scheduler, undone),
+        undone => verdict(cluster, "scheduler-not-running", "kube-scheduler", scheduler, undone),
     };
     flaw.into_iter().for_each(|flaw| inspection.report(flaw));
 
     let name = "kube-controller-manager";
     let flaw = verdict(
-        survey,
+        cluster,
         "controller-manager-not-running",
         name,
-        sign(survey, name),
-        unobserved(survey),
+        sign(cluster, name),
+        unobserved(cluster),
     );
     flaw.into_iter().for_each(|flaw| inspection.report(flaw));
 }
 
 fn verdict(
-    survey: &Survey,
+    cluster: &ClusterIndex,
     id: &'static str,
     name: &str,
     sign: Sign,
@@ -82,8 +82,8 @@ fn verdict(
         _ => return None,
     };
     // People cut rows out of a table before they paste it.
-    let may_be_cut = pods(survey, name).next().is_none()
-        && pods(survey, "kube-apiserver").any(|it| it.detail == Detail::Row);
+    let may_be_cut = pods(cluster, name).next().is_none()
+        && pods(cluster, "kube-apiserver").any(|it| it.detail == Detail::Row);
     let (severity, confidence) = match (may_be_cut, undone.is_some()) {
         (true, false) => (Some(Severity::Warning), Confidence::Possible),
         (true, true) => (None, Confidence::Likely),
@@ -91,26 +91,26 @@ fn verdict(
     };
     let mut flaw = undone.unwrap_or_default();
     flaw.evidence.splice(0..0, line);
-    let pod = pods(survey, name).next().map(|pod| pod.id.clone());
+    let pod = pods(cluster, name).next().map(|pod| pod.id.clone());
     let object = pod.unwrap_or_else(|| ObjectRef::new(Kind::Lease, SYSTEM, name));
     Some(Flaw { id, object: Some(object), severity, confidence: Some(confidence), ..flaw })
 }
 
-fn pods<'a>(survey: &Survey<'a>, name: &str) -> impl Iterator<Item = &'a Object> + use<'a> {
-    survey.state.named_like(ObjectRef::pod(SYSTEM, &format!("{name}-"))).map(|pod| &**pod)
+fn pods<'a>(cluster: &ClusterIndex<'a>, name: &str) -> impl Iterator<Item = &'a Object> + use<'a> {
+    cluster.state.named_like(ObjectRef::pod(SYSTEM, &format!("{name}-"))).map(|pod| &**pod)
 }
 
-fn sign(survey: &Survey, name: &str) -> Sign {
+fn sign(cluster: &ClusterIndex, name: &str) -> Sign {
     let id = ObjectRef::new(Kind::Lease, SYSTEM, name);
     let renewal = |lease: &Object| lease.lease()?.spec.renew_time;
     // The other leases are the cluster's own clock, which klaxon's may not agree with.
-    let clock = survey
+    let clock = cluster
         .state
         .in_namespace(Kind::Lease, SYSTEM)
         .filter(|it| it.id != id)
         .filter_map(|it| renewal(it))
         .max();
-    let renewed = survey.state.get(&id).and_then(|it| renewal(it)).zip(clock);
+    let renewed = cluster.state.get(&id).and_then(|it| renewal(it)).zip(clock);
     let lapse =
         renewed.filter(|&(renewed, clock)| clock.duration_since(renewed).as_secs() > LEASE_SECONDS);
     let lapse = lapse.map(|(renewed, clock)| {
@@ -125,21 +125,21 @@ fn sign(survey: &Survey, name: &str) -> Sign {
     if renewed.is_some() && lapse.is_none() {
         return Sign::Alive;
     }
-    let has_static_pods = pods(survey, "kube-apiserver").next().is_some()
-        && survey.state.is_listed(Kind::Pod, SYSTEM);
+    let has_static_pods = pods(cluster, "kube-apiserver").next().is_some()
+        && cluster.state.is_listed(Kind::Pod, SYSTEM);
     let is_broken = |pod: &Object| pod.pod_health() == Some(Health::Broken);
-    match (pods(survey, name).next().and_then(|pod| Some((pod, pod.pod_columns()?))), lapse) {
+    match (pods(cluster, name).next().and_then(|pod| Some((pod, pod.pod_columns()?))), lapse) {
         (None, _) if has_static_pods => Sign::Down(Evidence::about(
             &id,
             format!("{SYSTEM} has a kube-apiserver pod, and no {name} pod"),
         )),
-        (Some((pod, row)), _) if pods(survey, name).all(is_broken) => Sign::Down(Evidence::about(
+        (Some((pod, row)), _) if pods(cluster, name).all(is_broken) => Sign::Down(Evidence::about(
             &pod.id,
             format!("{} {}/{} {}", pod.id.name, row.ready, row.containers, row.status),
         )),
         (_, Some(lapse)) => Sign::Lapsed(lapse),
         (Some(_), None)
-            if pods(survey, name).any(|pod| pod.pod_health() == Some(Health::Healthy)) =>
+            if pods(cluster, name).any(|pod| pod.pod_health() == Some(Health::Healthy)) =>
         {
             Sign::Alive
         }
@@ -148,16 +148,18 @@ fn sign(survey: &Survey, name: &str) -> Sign {
 }
 
 /// A workload whose latest change no controller has looked at.
-fn unobserved(survey: &Survey) -> Option<Flaw> {
+fn unobserved(cluster: &ClusterIndex) -> Option<Flaw> {
     let kinds = [Kind::Deployment, Kind::StatefulSet, Kind::DaemonSet].into_iter();
-    let has_lease =
-        survey.state.get(&ObjectRef::new(Kind::Lease, SYSTEM, "kube-controller-manager")).is_some();
-    kinds.flat_map(|kind| survey.state.of_kind(kind)).find_map(|object| {
+    let has_lease = cluster
+        .state
+        .get(&ObjectRef::new(Kind::Lease, SYSTEM, "kube-controller-manager"))
+        .is_some();
+    kinds.flat_map(|kind| cluster.state.of_kind(kind)).find_map(|object| {
         let (observed, generation) =
             (object.workload()?.status.observed_generation, object.meta.generation);
         // A change has no date, so without a lease to go by only a workload that was never seen counts.
         let is_overdue = has_lease
-            || (observed == 0 && survey.is_past(SYNC_SECONDS, object.meta.creation_timestamp));
+            || (observed == 0 && cluster.is_past(SYNC_SECONDS, object.meta.creation_timestamp));
         (observed < generation && is_overdue).then(|| Flaw {
             evidence: vec![Evidence::about(
                 &object.id,

@@ -1,33 +1,33 @@
 //! A DaemonSet whose node selector meets no node. It has no pending pod to say so.
 
-use super::{Flaw, Inspection, Survey, services::Front, words};
+use super::{ClusterIndex, Flaw, Inspection, services::Front, words};
 use crate::model::*;
 
 const ID: &str = "daemonset-matches-no-node";
 const SETTLING_SECONDS: i64 = 5;
 
-pub(super) fn check(survey: &Survey, fronts: &[Front], inspection: &mut Inspection) {
-    for object in survey.state.of_kind(Kind::DaemonSet) {
-        flaw(survey, fronts, object).into_iter().for_each(|flaw| inspection.report(flaw));
+pub(super) fn check(cluster: &ClusterIndex, fronts: &[Front], inspection: &mut Inspection) {
+    for object in cluster.state.of_kind(Kind::DaemonSet) {
+        flaw(cluster, fronts, object).into_iter().for_each(|flaw| inspection.report(flaw));
     }
 }
 
-fn flaw(survey: &Survey, fronts: &[Front], object: &Object) -> Option<Flaw> {
+fn flaw(cluster: &ClusterIndex, fronts: &[Front], object: &Object) -> Option<Flaw> {
     let Workload { spec, status } = object.workload()?;
     let selector = &spec.template.spec.node_selector;
     // A manifest that was never applied has no status.
     let is_counted = status.observed_generation > 0 || object.detail < Detail::Whole;
     if !is_counted
         || status.replicas > 0
-        || survey.is_within(SETTLING_SECONDS, object.meta.creation_timestamp)
+        || cluster.is_within(SETTLING_SECONDS, object.meta.creation_timestamp)
     {
         return None;
     }
     // Unless the nodes' labels are known, a taint or an affinity may be the reason.
-    survey.state.of_kind(Kind::Node).find(|node| !node.meta.labels.is_empty())?;
+    cluster.state.of_kind(Kind::Node).find(|node| !node.meta.labels.is_empty())?;
     let (key, value, offered) = selector
         .iter()
-        .map(|(key, value)| (key, value, survey.node_values(key)))
+        .map(|(key, value)| (key, value, cluster.node_values(key)))
         .find(|(_, value, offered)| !offered.contains(value))?;
     let mut evidence = vec![Evidence::about(
         &object.id,

@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::{Flaw, Inspection, Member, Survey, services::is_ready, survey::distinct, words};
+use super::{
+    ClusterIndex, Flaw, Inspection, Member, cluster_index::distinct, services::is_ready, words,
+};
 use crate::model::*;
 
 /// In a drain that goes well, the budget allows nothing until the last pod's replacement is ready.
@@ -16,35 +18,35 @@ struct Selection<'a> {
     pods: Vec<Member<'a>>,
 }
 
-pub(super) fn check(survey: &Survey, inspection: &mut Inspection) {
+pub(super) fn check(cluster: &ClusterIndex, inspection: &mut Inspection) {
     let is_closed = |node: &Object| {
         node.is_leaving() || node.node().is_some_and(|node| node.spec.unschedulable)
     };
-    let nodes = survey.state.of_kind(Kind::Node).filter(|node| is_closed(node));
+    let nodes = cluster.state.of_kind(Kind::Node).filter(|node| is_closed(node));
     let closed: HashMap<&str, &Object> = nodes.map(|node| (&*node.id.name, &**node)).collect();
     if closed.is_empty() {
         return;
     }
-    let budgets = survey.state.of_kind(Kind::PodDisruptionBudget);
-    let selections: Vec<_> = budgets.filter_map(|object| selection(survey, object)).collect();
+    let budgets = cluster.state.of_kind(Kind::PodDisruptionBudget);
+    let selections: Vec<_> = budgets.filter_map(|object| selection(cluster, object)).collect();
     let mut budgets_of = HashMap::<&ObjectRef, Vec<&str>>::new();
     for selection in &selections {
         for pod in &selection.pods {
             budgets_of.entry(&pod.object.id).or_default().push(&selection.object.id.name);
         }
     }
-    let flaws = selections.iter().filter_map(|it| blocked(survey, it, &closed, &budgets_of));
+    let flaws = selections.iter().filter_map(|it| blocked(cluster, it, &closed, &budgets_of));
     flaws.for_each(|flaw| inspection.report(flaw));
 }
 
-fn selection<'a>(survey: &Survey<'a>, object: &'a Object) -> Option<Selection<'a>> {
+fn selection<'a>(cluster: &ClusterIndex<'a>, object: &'a Object) -> Option<Selection<'a>> {
     let budget = object.disruption_budget().filter(|_| object.detail == Detail::Whole)?;
     let selector = budget.spec.selector.as_ref()?;
     // An empty selector means every pod in policy/v1, and meant none before.
     if *selector == Selector::default() && budget.status.expected_pods == 0 {
         return None;
     }
-    let mut pods = survey.selected_pods(&object.id.namespace, &selector.match_labels);
+    let mut pods = cluster.selected_pods(&object.id.namespace, &selector.match_labels);
     pods.retain(|pod| selector.matches(pod.labels));
     Some(Selection { object, budget, pods })
 }
@@ -56,12 +58,12 @@ fn needs_eviction(pod: &Object) -> bool {
 }
 
 fn blocked(
-    survey: &Survey,
+    cluster: &ClusterIndex,
     selection @ Selection { object, budget, pods }: &Selection,
     closed: &HashMap<&str, &Object>,
     budgets_of: &HashMap<&ObjectRef, Vec<&str>>,
 ) -> Option<Flaw> {
-    let is_waiting = awaits_replacement(survey, selection);
+    let is_waiting = awaits_replacement(cluster, selection);
     let budgets = |pod: &Member| budgets_of.get(&pod.object.id).map_or(&[][..], Vec::as_slice);
     let is_held = |pod: &&Member| match budgets(pod) {
         // The API evicts no pod that has two budgets. It is reported once, on the first.
@@ -91,7 +93,7 @@ fn blocked(
     let failure = object.condition("DisruptionAllowed").filter(|it| it.reason == "SyncFailed");
     evidence.extend(failure.map(|it| words::condition(&object.id, it)));
 
-    let refusals = survey.heard.all().filter(|it| &*it.signature.id == REFUSAL);
+    let refusals = cluster.suspects.all().filter(|it| &*it.signature.id == REFUSAL);
     let mut refusals = refusals.flat_map(|it| &it.evidence);
     let refusal = refusals.find(|it| held.iter().any(|pod| it.text.contains(&pod.object.id.name)));
     evidence.extend(refusal.cloned());
@@ -99,7 +101,7 @@ fn blocked(
     let is_draining = refusal.is_some() || nodes.iter().any(|node| is_removed(node));
 
     let workloads = distinct(held.iter().map(|&&pod| pod));
-    let workloads = workloads.iter().map(|pod| survey.state.workload_of(&pod.object.id));
+    let workloads = workloads.iter().map(|pod| cluster.state.workload_of(&pod.object.id));
     Some(Flaw {
         id: "disruption-budget-blocks-drain",
         object: Some(object.id.clone()),
@@ -114,18 +116,18 @@ fn blocked(
 }
 
 /// Whether a pod that has just been started will bring the budget back.
-fn awaits_replacement(survey: &Survey, Selection { budget, pods, .. }: &Selection) -> bool {
+fn awaits_replacement(cluster: &ClusterIndex, Selection { budget, pods, .. }: &Selection) -> bool {
     let is_starting = |pod: &Member| {
         pod.object.pod_health() == Some(Health::Unready)
             && !pod.spec.node_name.is_empty()
-            && !survey.is_past(REPLACEMENT_SECONDS, pod.object.meta.creation_timestamp)
+            && !cluster.is_past(REPLACEMENT_SECONDS, pod.object.meta.creation_timestamp)
     };
     let status = &budget.status;
     // A StatefulSet creates the replacement only once the evicted pod has gone.
     let is_between_pods = (pods.len() as i64) < status.expected_pods.into()
         && budget.status.conditions.iter().any(|it| {
             it.last_transition_time.is_some()
-                && !survey.is_past(REPLACEMENT_SECONDS, it.last_transition_time)
+                && !cluster.is_past(REPLACEMENT_SECONDS, it.last_transition_time)
         });
     status.expected_pods > status.desired_healthy
         && (pods.iter().any(is_starting) || is_between_pods)

@@ -3,7 +3,7 @@
 use std::net::Ipv4Addr;
 
 use super::{
-    Member, Survey,
+    ClusterIndex, Member,
     variables::{self, Variable},
 };
 use crate::model::*;
@@ -68,13 +68,13 @@ impl Address<'_> {
         names
     }
 
-    fn is_complained_of(&self, survey: &Survey) -> bool {
-        let workload = Some(survey.state.workload_of(&self.member.object.id));
-        let complaints = match survey.state.get(&self.service) {
-            Some(service) => survey.heard.complaints_of(service),
-            None => survey.heard.naming(&self.service.name).collect(),
+    fn is_complained_of(&self, cluster: &ClusterIndex) -> bool {
+        let workload = Some(cluster.state.workload_of(&self.member.object.id));
+        let complaints = match cluster.state.get(&self.service) {
+            Some(service) => cluster.suspects.complaints_of(service),
+            None => cluster.suspects.naming(&self.service.name).collect(),
         };
-        complaints.iter().any(|it| it.sighting.subject.workload == workload)
+        complaints.iter().any(|it| it.suspect.subject.workload == workload)
     }
 
     pub fn call(&self) -> (ObjectRef, Evidence) {
@@ -82,32 +82,32 @@ impl Address<'_> {
     }
 }
 
-pub fn addresses<'a>(survey: &Survey<'a>) -> Vec<Address<'a>> {
-    let mut addresses = read(survey, |caller, _, host| service(survey, caller, host));
-    addresses.retain(|it| !it.variable.needs_complaint() || it.is_complained_of(survey));
+pub fn addresses<'a>(cluster: &ClusterIndex<'a>) -> Vec<Address<'a>> {
+    let mut addresses = read(cluster, |caller, _, host| service(cluster, caller, host));
+    addresses.retain(|it| !it.variable.needs_complaint() || it.is_complained_of(cluster));
     addresses
 }
 
 /// Hosts that are not Services, in variables that are named after one: `CART_ADDR=localhost:7070`.
-pub fn strays<'a>(survey: &Survey<'a>) -> Vec<Address<'a>> {
-    read(survey, |caller, variable, host| {
+pub fn strays<'a>(cluster: &ClusterIndex<'a>) -> Vec<Address<'a>> {
+    read(cluster, |caller, variable, host| {
         let stem = variable.name.rsplit_once('_')?.0.to_ascii_lowercase();
         let names = [stem.replace('_', "-"), stem.replace('_', "")];
         let meant =
-            names.iter().find_map(|it| survey.state.get(&caller.sibling(Kind::Service, it)))?;
+            names.iter().find_map(|it| cluster.state.get(&caller.sibling(Kind::Service, it)))?;
         let is_its_ip = meant.service()?.spec.cluster_ip == host;
-        (service(survey, caller, host).is_none() && !is_its_ip).then(|| meant.id.clone())
+        (service(cluster, caller, host).is_none() && !is_its_ip).then(|| meant.id.clone())
     })
 }
 
 fn read<'a>(
-    survey: &Survey<'a>,
+    cluster: &ClusterIndex<'a>,
     service: impl Fn(&ObjectRef, &Variable, &str) -> Option<ObjectRef>,
 ) -> Vec<Address<'a>> {
     let mut addresses = Vec::new();
-    for &member in &survey.members {
+    for &member in &cluster.members {
         for container in member.spec.all_containers() {
-            let all = variables::of(survey, &member, container);
+            let all = variables::of(cluster, &member, container);
             let is_last = |&(at, it): &(usize, &Variable)| {
                 all[at + 1..].iter().all(|later| later.name != it.name)
             };
@@ -171,8 +171,9 @@ fn paired_port<'a>(all: &[Variable<'a>], host: &Variable) -> Option<(u16, Variab
     Some((variable.value.parse().ok()?, variable.clone()))
 }
 
-fn service(survey: &Survey, caller: &ObjectRef, host: &str) -> Option<ObjectRef> {
-    let is_namespace = |name: &str| survey.state.in_namespace(Kind::Service, name).next().is_some();
+fn service(cluster: &ClusterIndex, caller: &ObjectRef, host: &str) -> Option<ObjectRef> {
+    let is_namespace =
+        |name: &str| cluster.state.in_namespace(Kind::Service, name).next().is_some();
     match host.split('.').collect::<Vec<_>>()[..] {
         ["localhost"] => None,
         [name] => Some(caller.sibling(Kind::Service, name)),

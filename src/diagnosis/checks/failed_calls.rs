@@ -1,19 +1,18 @@
 //! Calls that keep failing to a Service in which no other check finds a fault. How they fail says where to look.
 
 use super::{
-    Flaw, Inspection, Survey,
-    heard::{self, Complaint},
-    ports,
+    ClusterIndex, Flaw, Inspection, ports,
     services::{Front, is_ready},
+    suspect_index::{self, Complaint},
 };
 use crate::model::*;
 
-pub(super) fn check(survey: &Survey, fronts: &[Front], inspection: &mut Inspection) {
-    if !survey.heard.has_complaints() {
+pub(super) fn check(cluster: &ClusterIndex, fronts: &[Front], inspection: &mut Inspection) {
+    if !cluster.suspects.has_complaints() {
         return;
     }
-    for service in survey.state.of_kind(Kind::Service) {
-        let lookups = unexplained(inspection, service, survey.heard.complaints_of(service));
+    for service in cluster.state.of_kind(Kind::Service) {
+        let lookups = unexplained(inspection, service, cluster.suspects.complaints_of(service));
         if let Some(flaw) = unresolved(service, lookups) {
             inspection.report(flaw);
         }
@@ -35,12 +34,12 @@ fn unexplained<'a>(
         it.has_gone_on_since(service.meta.creation_timestamp)
             && !inspection.blames(&service.id)
             && it
-                .sighting
+                .suspect
                 .subject
                 .node
                 .as_deref()
                 .is_none_or(|name| !inspection.blames(&ObjectRef::node(name)))
-            && it.sighting.subject.workload.as_ref().is_some_and(|id| !inspection.blames(id))
+            && it.suspect.subject.workload.as_ref().is_some_and(|id| !inspection.blames(id))
     });
     complaints
 }
@@ -54,7 +53,7 @@ pub fn unexplained_calls<'a>(inspection: &Inspection, front: &Front<'a>) -> Vec<
         front.pods.iter().filter_map(|it| it.object.condition("Ready")?.last_transition_time).min();
     let mut calls = unexplained(inspection, front.object, front.complaints.clone());
     calls.retain(|it| {
-        it.sighting.signature.effect == Effect::Connection && it.has_gone_on_since(turned_ready)
+        it.suspect.signature.effect == Effect::Connection && it.has_gone_on_since(turned_ready)
     });
     calls
 }
@@ -68,8 +67,8 @@ fn flaw(
     Some(Flaw {
         id,
         object: Some(service.id.clone()),
-        evidence: vec![Evidence::about(&service.id, line), heard::first_line(complaints)?],
-        affects: heard::complainers(complaints),
+        evidence: vec![Evidence::about(&service.id, line), suspect_index::first_line(complaints)?],
+        affects: suspect_index::complainers(complaints),
         ..Flaw::default()
     })
 }
@@ -81,8 +80,8 @@ fn unresolved(service: &Object, mut lookups: Vec<Complaint>) -> Option<Flaw> {
         rest.is_some_and(|it| format!(".{namespace}.svc.cluster.local.").starts_with(it))
     };
     lookups.retain(|it| {
-        it.sighting.signature.effect == Effect::Dns
-            && it.sighting.values.get("host").is_some_and(is_its_name)
+        it.suspect.signature.effect == Effect::Dns
+            && it.suspect.values.get("host").is_some_and(is_its_name)
     });
     match (&*spec.kind, &*spec.cluster_ip) {
         ("ExternalName", _) => {

@@ -5,7 +5,7 @@ use std::{
     collections::{BTreeMap, HashMap},
 };
 
-use super::{Flaw, Inspection, Survey, words};
+use super::{ClusterIndex, Flaw, Inspection, words};
 use crate::model::*;
 
 /// Helm's default timeout. A run that is still going has been given a longer one.
@@ -26,33 +26,33 @@ const MEMBER_KINDS: &[Kind] = &[
 /// A release's namespace and name.
 type Release<'a> = (&'a str, &'a str);
 
-pub(super) fn check(survey: &Survey, inspection: &mut Inspection) {
+pub(super) fn check(cluster: &ClusterIndex, inspection: &mut Inspection) {
     let mut histories = BTreeMap::<Release, Vec<HelmRevision>>::new();
     let stored =
-        [Kind::Secret, Kind::ConfigMap].into_iter().flat_map(|it| survey.state.of_kind(it));
+        [Kind::Secret, Kind::ConfigMap].into_iter().flat_map(|it| cluster.state.of_kind(it));
     for revision in stored.filter_map(|object| object.helm_revision()) {
         let release = (&*revision.stored_in.id.namespace, revision.release);
         histories.entry(release).or_default().push(revision);
     }
-    let members = LazyCell::new(|| members(survey));
+    let members = LazyCell::new(|| members(cluster));
     for (release, mut history) in histories {
         history.sort_by_key(|revision| revision.number);
         let Some((latest, earlier)) = history.split_last() else { continue };
-        let Some(id) = signature(survey, latest) else { continue };
+        let Some(id) = signature(cluster, latest) else { continue };
         let members = members.get(&release).into_iter().flatten().copied();
-        let failing: Vec<_> = members.filter(|it| is_failing(survey, inspection, it)).collect();
+        let failing: Vec<_> = members.filter(|it| is_failing(cluster, inspection, it)).collect();
         let deployed = earlier.iter().rfind(|it| it.status == HelmStatus::Deployed);
-        inspection.report(Flaw { id, ..flaw(survey, latest, deployed, &failing) });
+        inspection.report(Flaw { id, ..flaw(cluster, latest, deployed, &failing) });
     }
 }
 
-fn signature(survey: &Survey, latest: &HelmRevision) -> Option<&'static str> {
+fn signature(cluster: &ClusterIndex, latest: &HelmRevision) -> Option<&'static str> {
     use HelmStatus::*;
     match latest.status {
         Failed => Some("helm-release-failed"),
         PendingInstall | PendingUpgrade | PendingRollback => {
             let is_running =
-                survey.is_known_within(PENDING_SECONDS, latest.changed, latest.changed);
+                cluster.is_known_within(PENDING_SECONDS, latest.changed, latest.changed);
             (!is_running).then_some("helm-operation-in-progress")
         }
         Unknown | Deployed | Superseded | Uninstalling | Uninstalled => None,
@@ -60,7 +60,7 @@ fn signature(survey: &Survey, latest: &HelmRevision) -> Option<&'static str> {
 }
 
 fn flaw(
-    survey: &Survey,
+    cluster: &ClusterIndex,
     latest: &HelmRevision,
     deployed: Option<&HelmRevision>,
     failing: &[&Object],
@@ -71,12 +71,12 @@ fn flaw(
         Evidence { time: revision.changed, ..Evidence::about(&revision.stored_in.id, text) }
     };
     let mut evidence: Vec<_> = [latest].into_iter().chain(deployed).map(line).collect();
-    evidence.extend(failing.iter().take(3).map(|member| state_of(survey, member)));
+    evidence.extend(failing.iter().take(3).map(|member| state_of(cluster, member)));
     let is_error = match latest.status {
         HelmStatus::Failed => {
-            !failing.is_empty() || !survey.is_past(RECENT_SECONDS, latest.changed)
+            !failing.is_empty() || !cluster.is_past(RECENT_SECONDS, latest.changed)
         }
-        _ => survey.is_past(ABANDONED_SECONDS, latest.changed),
+        _ => cluster.is_past(ABANDONED_SECONDS, latest.changed),
     };
     let mut values = vec![("release", latest.release.to_owned())];
     values.extend(deployed.map(|it| ("revision", it.number.to_string())));
@@ -95,9 +95,9 @@ fn flaw(
     }
 }
 
-fn members<'a>(survey: &Survey<'a>) -> HashMap<Release<'a>, Vec<&'a Object>> {
+fn members<'a>(cluster: &ClusterIndex<'a>) -> HashMap<Release<'a>, Vec<&'a Object>> {
     let mut members = HashMap::<_, Vec<&Object>>::new();
-    for object in MEMBER_KINDS.iter().flat_map(|&kind| survey.state.of_kind(kind)) {
+    for object in MEMBER_KINDS.iter().flat_map(|&kind| cluster.state.of_kind(kind)) {
         if let Some(release) = release_of(object) {
             members.entry(release).or_default().push(object);
         }
@@ -116,30 +116,31 @@ fn release_of(object: &Object) -> Option<Release<'_>> {
     Some((namespace, annotations.get(HELM_RELEASE_NAME).or_else(by_label)?))
 }
 
-fn is_failing(survey: &Survey, inspection: &Inspection, member: &Object) -> bool {
+fn is_failing(cluster: &ClusterIndex, inspection: &Inspection, member: &Object) -> bool {
     let is_short = member.workload().is_some_and(|Workload { spec, status }| {
         status.ready_replicas < spec.replicas.unwrap_or(status.replicas)
     });
     is_short
-        || unhealthy_pod(survey, member).is_some()
+        || unhealthy_pod(cluster, member).is_some()
         || member.condition("Failed").is_some_and(Condition::is_true)
-        || survey.heard.has_cause(&member.id)
+        || cluster.suspects.has_cause(&member.id)
         || inspection.blames(&member.id)
 }
 
-fn unhealthy_pod<'a>(survey: &Survey<'a>, member: &Object) -> Option<&'a Object> {
+fn unhealthy_pod<'a>(cluster: &ClusterIndex<'a>, member: &Object) -> Option<&'a Object> {
     // A Job that succeeded in the end keeps the pods that failed before.
     let is_done = member.condition("Complete").is_some_and(Condition::is_true);
-    let mut pods = survey.state.pods_of(&member.id).map(|pod| &**pod);
+    let mut pods = cluster.state.pods_of(&member.id).map(|pod| &**pod);
     pods.find(|pod| {
-        let is_replaced =
-            member.id.kind != Kind::Job && pod.id != member.id && !super::survey::is_in_play(pod);
+        let is_replaced = member.id.kind != Kind::Job
+            && pod.id != member.id
+            && !super::cluster_index::is_in_play(pod);
         !is_done && !is_replaced && pod.pod_health() < Some(Health::Healthy)
     })
 }
 
-fn state_of(survey: &Survey, member: &Object) -> Evidence {
-    let pod = unhealthy_pod(survey, member).map(|pod| format!(": {}", words::pod_row(pod).text));
+fn state_of(cluster: &ClusterIndex, member: &Object) -> Evidence {
+    let pod = unhealthy_pod(cluster, member).map(|pod| format!(": {}", words::pod_row(pod).text));
     let text = format!("it belongs to the release, and is not ready{}", pod.unwrap_or_default());
     Evidence::about(&member.id, text)
 }

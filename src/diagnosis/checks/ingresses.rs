@@ -1,6 +1,6 @@
 //! An Ingress against its backends, its class and its TLS Secrets, and load balancers without an address.
 
-use super::{Flaw, Inspection, Survey, words};
+use super::{ClusterIndex, Flaw, Inspection, words};
 use crate::model::*;
 
 const SETTLING_SECONDS: i64 = 5;
@@ -26,25 +26,27 @@ fn backends(object: &Object) -> impl Iterator<Item = (&BackendService, Evidence)
 }
 
 /// The Services that Ingresses send to, each with the rule that says so.
-pub fn routes<'a>(survey: &Survey<'a>) -> impl Iterator<Item = (ObjectRef, Evidence)> + use<'a> {
-    survey.state.of_kind(Kind::Ingress).flat_map(|object| {
+pub fn routes<'a>(
+    cluster: &ClusterIndex<'a>,
+) -> impl Iterator<Item = (ObjectRef, Evidence)> + use<'a> {
+    cluster.state.of_kind(Kind::Ingress).flat_map(|object| {
         backends(object)
             .map(|(service, line)| (object.id.sibling(Kind::Service, &service.name), line))
     })
 }
 
-pub(super) fn check(survey: &Survey, inspection: &mut Inspection) {
-    for object in survey.state.of_kind(Kind::Ingress) {
+pub(super) fn check(cluster: &ClusterIndex, inspection: &mut Inspection) {
+    for object in cluster.state.of_kind(Kind::Ingress) {
         let Some(ingress) = object.ingress() else { continue };
-        if survey.is_within(SETTLING_SECONDS, object.meta.creation_timestamp) {
+        if cluster.is_within(SETTLING_SECONDS, object.meta.creation_timestamp) {
             continue;
         }
         let broken =
-            backends(object).filter_map(|(service, line)| backend(survey, object, service, line));
-        broken.chain(class(survey, object, ingress)).for_each(|flaw| inspection.report(flaw));
+            backends(object).filter_map(|(service, line)| backend(cluster, object, service, line));
+        broken.chain(class(cluster, object, ingress)).for_each(|flaw| inspection.report(flaw));
         for tls in ingress.spec.tls.iter().filter(|it| !it.secret_name.is_empty()) {
             let secret = object.id.sibling(Kind::Secret, &tls.secret_name);
-            if survey.state.is_absent(&secret) {
+            if cluster.state.is_absent(&secret) {
                 let line = format!("TLS: {}, and there is no such Secret", secret.name);
                 inspection.report(Flaw {
                     id: "ingress-tls-secret-missing",
@@ -56,19 +58,20 @@ pub(super) fn check(survey: &Survey, inspection: &mut Inspection) {
             inspection.want(Request::Object(secret));
         }
     }
-    let pending = survey.state.of_kind(Kind::Service).filter_map(|it| pending_balancer(survey, it));
+    let pending =
+        cluster.state.of_kind(Kind::Service).filter_map(|it| pending_balancer(cluster, it));
     pending.for_each(|flaw| inspection.report(flaw));
 }
 
 fn backend(
-    survey: &Survey,
+    cluster: &ClusterIndex,
     ingress: &Object,
     backend: &BackendService,
     rule: Evidence,
 ) -> Option<Flaw> {
     let id = ingress.id.sibling(Kind::Service, &backend.name);
-    let line = match survey.state.get(&id) {
-        None => survey.lacks_service(&id).map(|_| "there is no such Service".into())?,
+    let line = match cluster.state.get(&id) {
+        None => cluster.lacks_service(&id).map(|_| "there is no such Service".into())?,
         Some(object) => {
             let (spec, wanted) = (&object.service()?.spec, &backend.port);
             let is_it = |it: &ServicePort| match &*wanted.name {
@@ -89,21 +92,21 @@ fn backend(
         object: Some(ingress.id.clone()),
         values: vec![("backend", backend.name.clone())],
         evidence: vec![rule, Evidence::about(&id, line)],
-        confidence: survey.lacks_service(&id),
+        confidence: cluster.lacks_service(&id),
         ..Flaw::default()
     })
 }
 
-fn class(survey: &Survey, object: &Object, ingress: &Ingress) -> Option<Flaw> {
+fn class(cluster: &ClusterIndex, object: &Object, ingress: &Ingress) -> Option<Flaw> {
     let is_served = !ingress.status.load_balancer.ingress.is_empty();
     if is_served
         || object.meta.annotations.contains_key(CLASS_ANNOTATION)
-        || !survey.state.is_listed(Kind::IngressClass, "")
+        || !cluster.state.is_listed(Kind::IngressClass, "")
     {
         return None;
     }
     let (wanted, classes) =
-        (&ingress.spec.ingress_class_name, || survey.state.of_kind(Kind::IngressClass));
+        (&ingress.spec.ingress_class_name, || cluster.state.of_kind(Kind::IngressClass));
     let takes_it = |class: &Object| match &**wanted {
         "" => {
             class.detail == Detail::Row
@@ -134,10 +137,10 @@ fn class(survey: &Survey, object: &Object, ingress: &Ingress) -> Option<Flaw> {
     })
 }
 
-fn pending_balancer(survey: &Survey, object: &Object) -> Option<Flaw> {
+fn pending_balancer(cluster: &ClusterIndex, object: &Object) -> Option<Flaw> {
     let Service { spec, status } = object.service()?;
     let is_pending = spec.kind == "LoadBalancer" && status.load_balancer.ingress.is_empty();
-    (is_pending && survey.is_past(PROVISIONING_SECONDS, object.meta.creation_timestamp)).then(
+    (is_pending && cluster.is_past(PROVISIONING_SECONDS, object.meta.creation_timestamp)).then(
         || Flaw {
             id: "load-balancer-pending",
             object: Some(object.id.clone()),

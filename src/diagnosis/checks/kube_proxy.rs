@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{Flaw, Inspection, Survey, words};
+use super::{ClusterIndex, Flaw, Inspection, words};
 use crate::model::*;
 
 const SYSTEM: &str = "kube-system";
@@ -11,36 +11,37 @@ const JOINING_SECONDS: i64 = 120;
 const REPLACEMENTS: &[&str] =
     &["cilium", "anetd", "kube-router", "antrea", "ovnkube", "kube-ovn", "loxilb"];
 
-pub(super) fn check(survey: &Survey, inspection: &mut Inspection) {
+pub(super) fn check(cluster: &ClusterIndex, inspection: &mut Inspection) {
     let id = ObjectRef::new(Kind::DaemonSet, SYSTEM, "kube-proxy");
-    let proxies: Vec<_> = survey.state.named_like(id.sibling(Kind::Pod, "kube-proxy-")).collect();
+    let proxies: Vec<_> = cluster.state.named_like(id.sibling(Kind::Pod, "kube-proxy-")).collect();
     let is_placed = |pod: &Object| {
         pod.pod().is_some_and(|it| !it.spec.node_name.is_empty() || pod.detail > Detail::Row)
     };
-    if !survey.state.is_listed(Kind::Pod, SYSTEM) || !proxies.iter().all(|pod| is_placed(pod)) {
+    if !cluster.state.is_listed(Kind::Pod, SYSTEM) || !proxies.iter().all(|pod| is_placed(pod)) {
         return;
     }
     let is_kubeadm =
-        survey.state.named_like(id.sibling(Kind::Pod, "kube-apiserver-")).next().is_some();
-    let set = survey.state.get(&id).and_then(|it| it.workload());
+        cluster.state.named_like(id.sibling(Kind::Pod, "kube-apiserver-")).next().is_some();
+    let set = cluster.state.get(&id).and_then(|it| it.workload());
     let daemons =
-        survey.state.of_kind(Kind::DaemonSet).chain(survey.state.in_namespace(Kind::Pod, SYSTEM));
+        cluster.state.of_kind(Kind::DaemonSet).chain(cluster.state.in_namespace(Kind::Pod, SYSTEM));
     let is_replaced =
         daemons.into_iter().any(|it| REPLACEMENTS.iter().any(|name| it.id.name.starts_with(name)));
     if is_replaced || (proxies.is_empty() && set.is_none() && !is_kubeadm) {
         return;
     }
-    let is_starting = |pod: &Object| survey.is_within(JOINING_SECONDS, pod.meta.creation_timestamp);
+    let is_starting =
+        |pod: &Object| cluster.is_within(JOINING_SECONDS, pod.meta.creation_timestamp);
     let working = proxies.iter().filter(|pod| match pod.pod_health() {
         Some(Health::Unready) => is_starting(pod) || pod.meta.deletion_timestamp.is_some(),
         health => health == Some(Health::Healthy),
     });
     let covered: HashSet<_> =
         working.filter_map(|it| it.pod()).map(|pod| &pod.spec.node_name).collect();
-    let bare = survey
+    let bare = cluster
         .state
         .of_kind(Kind::Node)
-        .filter(|node| needs_one(survey, node) && !covered.contains(&node.id.name));
+        .filter(|node| needs_one(cluster, node) && !covered.contains(&node.id.name));
     let bare: Vec<_> = bare.collect();
     let Some(first) = bare.first() else { return };
 
@@ -66,7 +67,7 @@ pub(super) fn check(survey: &Survey, inspection: &mut Inspection) {
     // With none anywhere, something that klaxon doesn't know may be doing its job.
     let is_certain = !proxies.is_empty()
         || set.is_some_and(|it| it.status.replicas > 0)
-        || survey.heard.has_complaints();
+        || cluster.suspects.has_complaints();
     inspection.report(Flaw {
         id: "kube-proxy-not-running",
         object: Some(broken.map_or(id, |pod| pod.id.clone())),
@@ -88,7 +89,7 @@ pub(super) fn check(survey: &Survey, inspection: &mut Inspection) {
 }
 
 /// Windows nodes run it as a service, and serverless nodes don't run it at all.
-fn needs_one(survey: &Survey, node: &Object) -> bool {
+fn needs_one(cluster: &ClusterIndex, node: &Object) -> bool {
     let has = |key: &str, values: &[&str]| {
         node.meta.labels.get(key).is_some_and(|it| values.contains(&&**it))
     };
@@ -99,5 +100,5 @@ fn needs_one(survey: &Survey, node: &Object) -> bool {
         || ["fargate-", "virtual-"].iter().any(|start| node.id.name.starts_with(start));
     !is_special
         && node.condition("Ready").is_some_and(Condition::is_true)
-        && !survey.is_within(JOINING_SECONDS, node.meta.creation_timestamp)
+        && !cluster.is_within(JOINING_SECONDS, node.meta.creation_timestamp)
 }

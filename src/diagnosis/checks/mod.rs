@@ -7,6 +7,7 @@ mod autoscalers;
 mod budget;
 mod cgroup_driver;
 mod claims;
+mod cluster_index;
 mod commands;
 mod containers;
 mod control_plane;
@@ -16,7 +17,6 @@ mod daemon_sets;
 mod disruption_budgets;
 mod environment;
 mod failed_calls;
-mod heard;
 mod helm_releases;
 mod ingresses;
 mod kube_proxy;
@@ -39,7 +39,7 @@ mod selector_index;
 mod selectors;
 mod services;
 mod stray_addresses;
-mod survey;
+mod suspect_index;
 mod terminating;
 pub mod used_values;
 mod variables;
@@ -50,54 +50,55 @@ mod words;
 
 use super::{
     inspection::{Flaw, Inspection},
-    sighting::Sighting,
+    suspect::Suspect,
 };
 use crate::model::Skipped;
-pub(super) use survey::is_in_play;
-use survey::{Member, Survey};
+pub(super) use cluster_index::is_in_play;
+use cluster_index::{ClusterIndex, Member};
 
-/// `sightings` are what logs, events and statuses have shown. Returns the checks that were cut short.
-pub(super) fn run(inspection: &mut Inspection, sightings: &[Sighting]) -> Vec<Skipped> {
-    let survey = &Survey::new(inspection, sightings);
-    let addresses = environment::addresses(survey);
-    let callers =
-        ingresses::routes(survey).chain(addresses.iter().map(environment::Address::call)).collect();
-    let (fronts, unselecting) = services::fronts(survey, &callers);
+/// `suspects` are what logs, events and statuses have shown. Returns the checks that were cut short.
+pub(super) fn run(inspection: &mut Inspection, suspects: &[Suspect]) -> Vec<Skipped> {
+    let cluster = &ClusterIndex::new(inspection, suspects);
+    let addresses = environment::addresses(cluster);
+    let callers = ingresses::routes(cluster)
+        .chain(addresses.iter().map(environment::Address::call))
+        .collect();
+    let (fronts, unselecting) = services::fronts(cluster, &callers);
 
     cgroup_driver::check(inspection);
     node_files::check(inspection);
-    nodes::check(survey, inspection);
-    control_plane::check(survey, inspection);
-    kube_proxy::check(survey, inspection);
-    scheduling::check(survey, inspection);
-    claims::check(survey, inspection);
-    references::check(survey, inspection);
-    containers::check(survey, inspection);
-    commands::check(survey, inspection);
-    waiting::check(survey, inspection);
-    probes::check(survey, inspection);
-    rollouts::check(survey, inspection);
-    terminating::check(survey, inspection);
-    namespaces::check(survey, inspection);
-    disruption_budgets::check(survey, inspection);
-    cron_jobs::check(survey, inspection);
-    autoscalers::check(survey, inspection);
-    api_services::check(survey, inspection);
-    webhooks::check(survey, [&fronts, &unselecting], inspection);
-    services::check(survey, &fronts, inspection);
-    services::check_unselecting(survey, &unselecting, inspection);
-    daemon_sets::check(survey, &fronts, inspection);
-    pod_names::check(survey, inspection);
+    nodes::check(cluster, inspection);
+    control_plane::check(cluster, inspection);
+    kube_proxy::check(cluster, inspection);
+    scheduling::check(cluster, inspection);
+    claims::check(cluster, inspection);
+    references::check(cluster, inspection);
+    containers::check(cluster, inspection);
+    commands::check(cluster, inspection);
+    waiting::check(cluster, inspection);
+    probes::check(cluster, inspection);
+    rollouts::check(cluster, inspection);
+    terminating::check(cluster, inspection);
+    namespaces::check(cluster, inspection);
+    disruption_budgets::check(cluster, inspection);
+    cron_jobs::check(cluster, inspection);
+    autoscalers::check(cluster, inspection);
+    api_services::check(cluster, inspection);
+    webhooks::check(cluster, [&fronts, &unselecting], inspection);
+    services::check(cluster, &fronts, inspection);
+    services::check_unselecting(cluster, &unselecting, inspection);
+    daemon_sets::check(cluster, &fronts, inspection);
+    pod_names::check(cluster, inspection);
     ports::check(&fronts, inspection);
-    variables::want_config_maps(survey, inspection);
-    addresses::check(survey, &addresses, inspection);
-    stray_addresses::check(survey, &addresses, inspection);
-    policies::check(survey, &fronts, inspection);
-    failed_calls::check(survey, &fronts, inspection);
-    ingresses::check(survey, inspection);
+    variables::want_config_maps(cluster, inspection);
+    addresses::check(cluster, &addresses, inspection);
+    stray_addresses::check(cluster, &addresses, inspection);
+    policies::check(cluster, &fronts, inspection);
+    failed_calls::check(cluster, &fronts, inspection);
+    ingresses::check(cluster, inspection);
     // Late, as a full quota may be why an object that the others missed isn't there.
-    quotas::check(survey, inspection);
+    quotas::check(cluster, inspection);
     // A release is failing if any check has found fault with one of its objects.
-    helm_releases::check(survey, inspection);
-    survey.budget.overruns()
+    helm_releases::check(cluster, inspection);
+    cluster.budget.overruns()
 }

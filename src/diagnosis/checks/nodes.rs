@@ -1,10 +1,10 @@
 //! What a node's conditions say of its kubelet, its runtime and its resources.
 
-use super::{Flaw, Inspection, Survey, words};
+use super::{ClusterIndex, Flaw, Inspection, words};
 use crate::model::*;
 
-pub(super) fn check(survey: &Survey, inspection: &mut Inspection) {
-    for object in survey.state.of_kind(Kind::Node).filter(|node| !node.is_leaving()) {
+pub(super) fn check(cluster: &ClusterIndex, inspection: &mut Inspection) {
+    for object in cluster.state.of_kind(Kind::Node).filter(|node| !node.is_leaving()) {
         for condition in object.conditions() {
             let id = match (&*condition.kind, &*condition.status) {
                 ("Ready", "Unknown") if condition.reason == "NodeStatusUnknown" => {

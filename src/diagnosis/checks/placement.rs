@@ -6,7 +6,7 @@ use std::{
     collections::{BTreeSet, HashMap, HashSet},
 };
 
-use super::{Flaw, Inspection, Survey, amounts, words};
+use super::{ClusterIndex, Flaw, Inspection, amounts, words};
 use crate::model::*;
 
 /// What the scheduler says of nodes that are merely not for this pod.
@@ -22,7 +22,7 @@ struct Host<'a> {
 }
 
 pub struct Placement<'a> {
-    survey: &'a Survey<'a>,
+    cluster: &'a ClusterIndex<'a>,
     hosts: Vec<Host<'a>>,
     tenants: OnceCell<HashMap<&'a str, Vec<&'a PodSpec>>>,
     /// What is reserved of each resource, on each node.
@@ -30,13 +30,13 @@ pub struct Placement<'a> {
 }
 
 impl<'a> Placement<'a> {
-    pub fn new(survey: &'a Survey<'a>) -> Self {
-        let hosts = survey
+    pub fn new(cluster: &'a ClusterIndex<'a>) -> Self {
+        let hosts = cluster
             .state
             .of_kind(Kind::Node)
             .filter_map(|object| Some(Host { object, node: object.node()? }));
         Self {
-            survey,
+            cluster,
             hosts: hosts.collect(),
             tenants: OnceCell::new(),
             reserved: Default::default(),
@@ -46,9 +46,9 @@ impl<'a> Placement<'a> {
     pub fn explain(&self, pod: &'a Object, spec: &'a PodSpec, inspection: &mut Inspection) {
         let messages = pod.condition("PodScheduled").map(|it| &it.message).into_iter();
         let messages: Vec<_> =
-            messages.chain(self.survey.heard.events(&pod.id).map(|it| &it.message)).collect();
+            messages.chain(self.cluster.suspects.events(&pod.id).map(|it| &it.message)).collect();
         let count = format!("0/{} nodes", self.hosts.len());
-        let knows_all = self.survey.state.is_listed(Kind::Node, "")
+        let knows_all = self.cluster.state.is_listed(Kind::Node, "")
             || messages.iter().any(|it| it.contains(&count));
         let waits_for_claim =
             messages.first().is_some_and(|it| it.to_lowercase().contains("persistentvolumeclaim"));
@@ -68,13 +68,13 @@ impl<'a> Placement<'a> {
             (_, []) => barred(pod, spec, &wanted),
             _ => self.no_room(pod, spec, &open).or_else(|| self.bad_company(pod, spec, &open)),
         };
-        let workload = self.survey.state.workload_of(&pod.id);
+        let workload = self.cluster.state.workload_of(&pod.id);
         let Some(flaw) = flaw else { return };
 
         // A description leaves affinities out, so there the scheduler's word stands.
         let said: Vec<_> = self
-            .survey
-            .heard
+            .cluster
+            .suspects
             .about(&pod.id)
             .filter(|it| it.signature.role == Role::Cause)
             .collect();
@@ -116,7 +116,7 @@ impl<'a> Placement<'a> {
             )
         };
         let offered = keys.map(|Requirement { key, .. }| {
-            let values = self.survey.node_values(key);
+            let values = self.cluster.node_values(key);
             let values = words::or_none(values.into_iter().take(10).cloned(), ", ");
             format!("values of {key} on the {}: {values}", counted(self.hosts.len(), "node"))
         });
@@ -146,7 +146,7 @@ impl<'a> Placement<'a> {
             amounts::get(allocatable, resource).or((!allocatable.is_empty()).then_some(0.0))?;
         let tenants = self.tenants.get_or_init(|| {
             let mut tenants = HashMap::<_, Vec<_>>::new();
-            for pod in self.survey.state.of_kind(Kind::Pod).filter_map(|it| it.pod()) {
+            for pod in self.cluster.state.of_kind(Kind::Pod).filter_map(|it| it.pod()) {
                 if !matches!(&*pod.status.phase, "Succeeded" | "Failed") {
                     tenants.entry(&*pod.spec.node_name).or_default().push(&pod.spec);
                 }
@@ -217,7 +217,7 @@ impl<'a> Placement<'a> {
                 let own = std::slice::from_ref(&pod.id.namespace);
                 let namespaces = if term.namespaces.is_empty() { own } else { &term.namespaces };
                 let others = namespaces.iter().flat_map(|it| {
-                    self.survey.selected_pods(it, &term.label_selector.match_labels)
+                    self.cluster.selected_pods(it, &term.label_selector.match_labels)
                 });
                 let others: Vec<_> = others
                     .filter(|it| {
@@ -227,7 +227,7 @@ impl<'a> Placement<'a> {
                 let domain = |node: &'a Object| node.meta.labels.get(&term.topology_key);
                 let nodes = others
                     .iter()
-                    .filter_map(|it| self.survey.state.get(&ObjectRef::node(&it.spec.node_name)));
+                    .filter_map(|it| self.cluster.state.get(&ObjectRef::node(&it.spec.node_name)));
                 let occupied: HashSet<_> = nodes.filter_map(|node| domain(node)).collect();
                 let is_occupied = |host: &Host| {
                     host.object
@@ -238,7 +238,7 @@ impl<'a> Placement<'a> {
                 };
                 // The first pod of a group that attracts itself may go anywhere.
                 let is_first = others.is_empty() && term.label_selector.matches(&pod.meta.labels);
-                let is_known = self.survey.state.is_listed(Kind::Pod, &pod.id.namespace);
+                let is_known = self.cluster.state.is_listed(Kind::Pod, &pod.id.namespace);
                 if hosts.iter().any(|host| is_occupied(host) == attracts)
                     || (attracts && (is_first || !is_known))
                 {
@@ -286,7 +286,7 @@ fn is_wanted(spec: &PodSpec, node: &Object) -> bool {
         term.match_expressions.iter().all(|it| it.matches(&node.meta.labels))
             && term.match_fields.iter().all(|it| it.matches(&fields()))
     };
-    super::survey::selects(&spec.node_selector, &node.meta.labels)
+    super::cluster_index::selects(&spec.node_selector, &node.meta.labels)
         && (node_terms(spec).is_empty() || node_terms(spec).iter().any(is_met))
 }
 

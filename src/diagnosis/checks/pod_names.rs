@@ -1,20 +1,20 @@
 //! Failed lookups of a StatefulSet's pod, under a Service that gives it no name.
 
-use super::{Flaw, Inspection, Survey, heard::Complaint};
+use super::{ClusterIndex, Flaw, Inspection, suspect_index::Complaint};
 use crate::model::*;
 
-pub(super) fn check(survey: &Survey, inspection: &mut Inspection) {
-    if !survey.heard.has_complaints() {
+pub(super) fn check(cluster: &ClusterIndex, inspection: &mut Inspection) {
+    if !cluster.suspects.has_complaints() {
         return;
     }
-    for set in survey.state.of_kind(Kind::StatefulSet) {
-        let mut lookups = survey.state.pods_of(&set.id).flat_map(|pod| {
-            let lookups = survey.heard.naming(&pod.id.name).filter(|it| {
-                it.sighting.signature.effect == Effect::Dns && it.has_gone_on_since(None)
+    for set in cluster.state.of_kind(Kind::StatefulSet) {
+        let mut lookups = cluster.state.pods_of(&set.id).flat_map(|pod| {
+            let lookups = cluster.suspects.naming(&pod.id.name).filter(|it| {
+                it.suspect.signature.effect == Effect::Dns && it.has_gone_on_since(None)
             });
             lookups.filter_map(|it| Some((it, service_in(&it, &pod.id)?)))
         });
-        let flaw = lookups.find_map(|(lookup, service)| flaw(survey, set, lookup, service));
+        let flaw = lookups.find_map(|(lookup, service)| flaw(cluster, set, lookup, service));
         flaw.into_iter().for_each(|flaw| inspection.report(flaw));
     }
 }
@@ -22,7 +22,7 @@ pub(super) fn check(survey: &Survey, inspection: &mut Inspection) {
 /// The middle of `POD.SERVICE.NAMESPACE`, where a neighbour may leave the namespace out.
 fn service_in<'a>(lookup: &Complaint<'a>, pod: &ObjectRef) -> Option<&'a str> {
     let is_neighbour =
-        lookup.sighting.subject.object.as_ref().is_none_or(|it| it.namespace == pod.namespace);
+        lookup.suspect.subject.object.as_ref().is_none_or(|it| it.namespace == pod.namespace);
     let mut names =
         lookup.line.text.split(|c: char| !c.is_ascii_alphanumeric() && !"-.".contains(c));
     names.find_map(|name| match name.split_terminator('.').collect::<Vec<_>>()[..] {
@@ -34,14 +34,14 @@ fn service_in<'a>(lookup: &Complaint<'a>, pod: &ObjectRef) -> Option<&'a str> {
     })
 }
 
-fn flaw(survey: &Survey, set: &Object, lookup: Complaint, service: &str) -> Option<Flaw> {
+fn flaw(cluster: &ClusterIndex, set: &Object, lookup: Complaint, service: &str) -> Option<Flaw> {
     // A description leaves it out.
     let own = Some(&set.workload()?.spec.service_name).filter(|_| set.detail == Detail::Whole);
     let (why, confidence) = match own {
         Some(own) if own.is_empty() => ("it has no serviceName".into(), None),
         Some(own) if own != service => (format!("its serviceName is {own}"), None),
         _ => {
-            let sureness = survey.lacks_service(&set.id.sibling(Kind::Service, service))?;
+            let sureness = cluster.lacks_service(&set.id.sibling(Kind::Service, service))?;
             ("there is no such Service".into(), Some(sureness))
         }
     };
@@ -51,7 +51,7 @@ fn flaw(survey: &Survey, set: &Object, lookup: Complaint, service: &str) -> Opti
         object: Some(set.id.clone()),
         values: vec![("service", service.into()), ("why", why)],
         evidence: vec![Evidence::about(&set.id, line), lookup.line.clone()],
-        affects: lookup.sighting.subject.workload.iter().cloned().collect(),
+        affects: lookup.suspect.subject.workload.iter().cloned().collect(),
         confidence,
         ..Flaw::default()
     })

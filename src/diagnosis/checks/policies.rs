@@ -1,12 +1,12 @@
 //! Network policies that isolate pods whose connections fail.
 
 use super::{
-    Flaw, Inspection, Member, Survey,
+    ClusterIndex, Flaw, Inspection, Member,
     budget::Search,
     failed_calls,
-    heard::{self, Complaint},
     policy_rules::{self, Call, Verdict},
     services::Front,
+    suspect_index::{self, Complaint},
     words,
 };
 use crate::model::*;
@@ -17,14 +17,18 @@ enum Direction {
     Egress,
 }
 
-pub(super) fn check<'a>(survey: &Survey<'a>, fronts: &[Front<'a>], inspection: &mut Inspection) {
-    if survey.state.of_kind(Kind::NetworkPolicy).next().is_none() {
+pub(super) fn check<'a>(
+    cluster: &ClusterIndex<'a>,
+    fronts: &[Front<'a>],
+    inspection: &mut Inspection,
+) {
+    if cluster.state.of_kind(Kind::NetworkPolicy).next().is_none() {
         return;
     }
     for front in fronts {
         let Some(member) = front.pods.first().filter(|it| !it.spec.host_network) else { continue };
-        let Some((policy, spec)) = sealing(survey, member, Direction::Ingress) else {
-            filtering(survey, front, member, inspection)
+        let Some((policy, spec)) = sealing(cluster, member, Direction::Ingress) else {
+            filtering(cluster, front, member, inspection)
                 .into_iter()
                 .for_each(|flaw| inspection.report(flaw));
             continue;
@@ -44,14 +48,16 @@ pub(super) fn check<'a>(survey: &Survey<'a>, fronts: &[Front<'a>], inspection: &
             });
         }
     }
-    for member in
-        survey.members.iter().filter(|it| survey.heard.has_complaints() && !it.spec.host_network)
+    for member in cluster
+        .members
+        .iter()
+        .filter(|it| cluster.suspects.has_complaints() && !it.spec.host_network)
     {
-        let workload = survey.state.workload_of(&member.object.id);
-        let complaints: Vec<_> = survey.heard.complaints_by(&workload).collect();
-        let Some(complaint) = heard::first_line(&complaints) else { continue };
-        let Some((policy, spec)) = sealing(survey, member, Direction::Egress) else {
-            blocking_dns(survey, member, &complaints)
+        let workload = cluster.state.workload_of(&member.object.id);
+        let complaints: Vec<_> = cluster.suspects.complaints_by(&workload).collect();
+        let Some(complaint) = suspect_index::first_line(&complaints) else { continue };
+        let Some((policy, spec)) = sealing(cluster, member, Direction::Egress) else {
+            blocking_dns(cluster, member, &complaints)
                 .into_iter()
                 .for_each(|flaw| inspection.report(flaw));
             continue;
@@ -73,11 +79,11 @@ pub(super) fn check<'a>(survey: &Survey<'a>, fronts: &[Front<'a>], inspection: &
 
 /// The narrowest policy that isolates the pod, if none of those that do has a rule.
 fn sealing<'a>(
-    survey: &Survey<'a>,
+    cluster: &ClusterIndex<'a>,
     member: &Member<'a>,
     direction: Direction,
 ) -> Option<(&'a Object, &'a PolicySpec)> {
-    let policies = isolating(survey, member, direction)?;
+    let policies = isolating(cluster, member, direction)?;
     let is_sealed = policies.iter().all(|(_, spec)| rules(spec, direction).is_empty());
     narrowest(policies, direction).filter(|_| is_sealed)
 }
@@ -98,12 +104,12 @@ fn rules(spec: &PolicySpec, direction: Direction) -> &[PolicyRule] {
 
 /// `None` if a policy is unread, as that one may allow the traffic.
 fn isolating<'a>(
-    survey: &Survey<'a>,
+    cluster: &ClusterIndex<'a>,
     member: &Member<'a>,
     direction: Direction,
 ) -> Option<Vec<(&'a Object, &'a PolicySpec)>> {
-    let lists = survey.policies.candidates(&member.object.id.namespace, member.labels)?;
-    if !survey.budget.allows(Search::Policies, lists.iter().map(|list| list.len()).sum()) {
+    let lists = cluster.policies.candidates(&member.object.id.namespace, member.labels)?;
+    if !cluster.budget.allows(Search::Policies, lists.iter().map(|list| list.len()).sum()) {
         return None;
     }
     let name = direction.to_string();
@@ -120,7 +126,7 @@ fn isolating<'a>(
 
 /// Calls to ready pods vanish, and a policy at either end has no rule that is known to admit them.
 fn filtering<'a>(
-    survey: &Survey<'a>,
+    cluster: &ClusterIndex<'a>,
     front: &Front,
     server: &Member<'a>,
     inspection: &Inspection,
@@ -129,18 +135,18 @@ fn filtering<'a>(
     calls.retain(Complaint::is_dropped);
     let ports = policy_rules::ports_behind(front, server);
     let judge = |call: &Complaint, direction| {
-        let client = caller(survey, call);
+        let client = caller(cluster, call);
         let (own, peer) = match direction {
             Direction::Ingress => (*server, client),
             // A policy with no rule at all is reported as that.
             Direction::Egress => {
-                (client.filter(|it| sealing(survey, it, direction).is_none())?, Some(*server))
+                (client.filter(|it| sealing(cluster, it, direction).is_none())?, Some(*server))
             }
         };
-        let policies = isolating(survey, &own, direction).filter(|_| !own.spec.host_network)?;
+        let policies = isolating(cluster, &own, direction).filter(|_| !own.spec.host_network)?;
         let attempt = Call { namespace: &own.object.id.namespace, peer, ports: &ports };
         let all = policies.iter().flat_map(|(_, spec)| rules(spec, direction));
-        let verdict = attempt.verdict(survey, all);
+        let verdict = attempt.verdict(cluster, all);
         let (policy, spec) = narrowest(policies, direction)?;
         let mut evidence = vec![policy_line(policy, spec, direction)];
         evidence.extend(peer.as_ref().map(labels_line));
@@ -156,35 +162,35 @@ fn filtering<'a>(
         object: Some(policy.id.clone()),
         values: vec![("service", front.object.id.name.clone())],
         evidence,
-        affects: [heard::complainers(&calls), vec![front.object.id.clone()]].concat(),
+        affects: [suspect_index::complainers(&calls), vec![front.object.id.clone()]].concat(),
         confidence: (verdict == Verdict::Denied).then_some(Confidence::Likely),
         ..Flaw::default()
     })
 }
 
 /// `None` unless its labels are known. A pod on the host's network has the node's address, which no selector meets.
-fn caller<'a>(survey: &Survey<'a>, call: &Complaint) -> Option<Member<'a>> {
-    let id = call.sighting.subject.object.as_ref()?;
-    let pods = survey.pods(&id.namespace);
+fn caller<'a>(cluster: &ClusterIndex<'a>, call: &Complaint) -> Option<Member<'a>> {
+    let id = call.suspect.subject.object.as_ref()?;
+    let pods = cluster.pods(&id.namespace);
     let pod = &pods[pods.binary_search_by(|it| it.object.id.cmp(id)).ok()?];
     Some(*pod).filter(|it| it.has_spec() && !it.spec.host_network)
 }
 
 /// Lookups fail, and no egress rule lets the pod send to port 53.
 fn blocking_dns<'a>(
-    survey: &Survey<'a>,
+    cluster: &ClusterIndex<'a>,
     member: &Member<'a>,
     complaints: &[Complaint],
 ) -> Option<Flaw> {
     let is_lookup =
-        |it: &&Complaint| it.sighting.signature.effect == Effect::Dns && it.has_gone_on_since(None);
+        |it: &&Complaint| it.suspect.signature.effect == Effect::Dns && it.has_gone_on_since(None);
     let lookup = complaints.iter().find(is_lookup)?;
-    let policies = isolating(survey, member, Direction::Egress)?;
+    let policies = isolating(cluster, member, Direction::Egress)?;
     let namespace = &member.object.id.namespace;
     let all = policies.iter().flat_map(|(_, spec)| &spec.egress);
-    let is_open = all.into_iter().any(|rule| policy_rules::may_admit_dns(survey, namespace, rule));
+    let is_open = all.into_iter().any(|rule| policy_rules::may_admit_dns(cluster, namespace, rule));
     let (policy, spec) = narrowest(policies, Direction::Egress).filter(|_| !is_open)?;
-    let workload = survey.state.workload_of(&member.object.id);
+    let workload = cluster.state.workload_of(&member.object.id);
     Some(Flaw {
         id: "network-policy-blocks-dns",
         object: Some(policy.id.clone()),

@@ -1,6 +1,6 @@
 //! Whether a network policy's rules admit one call.
 
-use super::{Member, Survey, ports, services::Front, words};
+use super::{ClusterIndex, Member, ports, services::Front, words};
 use crate::model::*;
 
 /// The one label that the API server gives every namespace.
@@ -41,12 +41,12 @@ pub struct Call<'a> {
 impl Call<'_> {
     pub fn verdict<'r>(
         &self,
-        survey: &Survey,
+        cluster: &ClusterIndex,
         rules: impl Iterator<Item = &'r PolicyRule> + Clone,
     ) -> Verdict {
         let on = |port| {
             let by_rule = rules.clone().map(|rule| {
-                let peer = any(&rule.peers, |peer| self.meets(survey, peer));
+                let peer = any(&rule.peers, |peer| self.meets(cluster, peer));
                 peer.min(any(&rule.ports, |allowed| covers(allowed, port)))
             });
             by_rule.max().unwrap_or(Verdict::Denied)
@@ -55,10 +55,10 @@ impl Call<'_> {
         self.ports.iter().map(on).reduce(agreed).unwrap_or(Verdict::Unknown)
     }
 
-    fn meets(&self, survey: &Survey, allowed: &PolicyPeer) -> Verdict {
+    fn meets(&self, cluster: &ClusterIndex, allowed: &PolicyPeer) -> Verdict {
         let Some(peer) = self.peer else { return Verdict::Unknown };
         let labels = allowed.pod_selector.as_ref().is_none_or(|it| it.matches(peer.labels));
-        holds_namespace(survey, self.namespace, allowed, &peer.object.id.namespace)
+        holds_namespace(cluster, self.namespace, allowed, &peer.object.id.namespace)
             .min(labels.into())
     }
 }
@@ -68,14 +68,14 @@ fn any<T>(listed: &[T], verdict: impl Fn(&T) -> Verdict) -> Verdict {
     listed.iter().map(verdict).max().unwrap_or(Verdict::Allowed)
 }
 
-fn holds_namespace(survey: &Survey, own: &str, peer: &PolicyPeer, name: &str) -> Verdict {
+fn holds_namespace(cluster: &ClusterIndex, own: &str, peer: &PolicyPeer, name: &str) -> Verdict {
     let selector = match peer {
         PolicyPeer { namespace_selector: Some(selector), .. } => selector,
         PolicyPeer { pod_selector: Some(_), .. } => return (own == name).into(),
         // Network plugins differ on whether a block of addresses covers pods.
         _ => return Verdict::Unknown,
     };
-    let known = survey.state.get(&ObjectRef::new(Kind::Namespace, "", name));
+    let known = cluster.state.get(&ObjectRef::new(Kind::Namespace, "", name));
     if let Some(namespace) = known.filter(|it| !it.meta.labels.is_empty()) {
         return selector.matches(&namespace.meta.labels).into();
     }
@@ -118,14 +118,14 @@ pub fn ports_behind<'a>(front: &Front<'a>, pod: &Member<'a>) -> Vec<PodPort<'a>>
 }
 
 /// The DNS server may be anywhere but, as a rule, not among the policy's neighbours.
-pub fn may_admit_dns(survey: &Survey, namespace: &str, rule: &PolicyRule) -> bool {
+pub fn may_admit_dns(cluster: &ClusterIndex, namespace: &str, rule: &PolicyRule) -> bool {
     let on = |number: u16| {
         let port = PodPort { number: Some(number.into()), name: None, protocol: "UDP" };
         any(&rule.ports, |allowed| covers(allowed, &port)) > Verdict::Denied
     };
     let may_hold_server = |peer: &PolicyPeer| {
         peer.namespace_selector.is_some()
-            || holds_namespace(survey, namespace, peer, "kube-system") > Verdict::Denied
+            || holds_namespace(cluster, namespace, peer, "kube-system") > Verdict::Denied
     };
     DNS_PORTS.into_iter().any(on)
         && (rule.peers.is_empty() || rule.peers.iter().any(may_hold_server))

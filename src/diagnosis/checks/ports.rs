@@ -3,7 +3,7 @@
 
 use std::collections::HashMap;
 
-use super::{Flaw, Inspection, Member, services::Front, survey::distinct, words};
+use super::{Flaw, Inspection, Member, cluster_index::distinct, services::Front, words};
 use crate::model::*;
 
 /// Words in the name of a port, or of a Service, that is not for the application's own traffic.

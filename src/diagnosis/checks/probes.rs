@@ -1,6 +1,6 @@
 //! A failing probe against its container: the wrong port, protocol or path, or too little patience.
 
-use super::{Flaw, Inspection, Survey, ports, words};
+use super::{ClusterIndex, Flaw, Inspection, ports, words};
 use crate::model::*;
 
 /// How long a container may take to open its port before a refused probe means anything.
@@ -43,7 +43,7 @@ struct Call<'a> {
 
 /// One probe of one container, and what the kubelet has said of it.
 struct Case<'a> {
-    survey: &'a Survey<'a>,
+    cluster: &'a ClusterIndex<'a>,
     pod: &'a Object,
     container: &'a Container,
     status: &'a ContainerStatus,
@@ -51,8 +51,8 @@ struct Case<'a> {
     failures: Vec<&'a Event>,
 }
 
-pub(super) fn check<'a>(survey: &'a Survey<'a>, inspection: &mut Inspection) {
-    for &pod in &survey.troubled {
+pub(super) fn check<'a>(cluster: &'a ClusterIndex<'a>, inspection: &mut Inspection) {
+    for &pod in &cluster.troubled {
         let Some(Pod { spec, status, .. }) = pod.pod() else { continue };
         for status in status.all_containers() {
             let Some(container) = spec.container(&status.name) else { continue };
@@ -62,8 +62,8 @@ pub(super) fn check<'a>(survey: &'a Survey<'a>, inspection: &mut Inspection) {
                     event.message.starts_with(&opening)
                         && event.container.as_ref().is_none_or(|it| *it == container.name)
                 };
-                let failures = survey.heard.events(&pod.id).filter(is_its).collect();
-                Case { survey, pod, container, status, call, failures }
+                let failures = cluster.suspects.events(&pod.id).filter(is_its).collect();
+                Case { cluster, pod, container, status, call, failures }
             });
             let flaw = cases.filter(Case::is_failing).find_map(|case| {
                 case.wrong_protocol()
@@ -145,11 +145,11 @@ impl<'a> Case<'a> {
         let kill =
             format!("{} failed {} probe", self.container.name, self.call.purpose).to_lowercase();
         let is_reported =
-            self.survey.heard.events(&self.pod.id).any(|it| it.message.contains(&kill));
+            self.cluster.suspects.events(&self.pod.id).any(|it| it.message.contains(&kill));
         let is_on_time =
             exit.lifetime().is_some_and(|it| (shortest..=longest).contains(&it.as_secs()));
         let was_killed = is_reported || (is_on_time && matches!(exit.exit_code, 0 | 137 | 143));
-        was_killed && exit.reason != "OOMKilled" && !self.survey.is_past(longest, self.started())
+        was_killed && exit.reason != "OOMKilled" && !self.cluster.is_past(longest, self.started())
     }
 
     fn failure(&self, phrases: &[&str]) -> Option<&'a Event> {
@@ -223,11 +223,11 @@ impl<'a> Case<'a> {
         let was_killed =
             self.call.purpose != Purpose::Readiness && self.status.last_exit().is_some();
         // A container that waits for something else hasn't opened any port yet.
-        let may_be_waiting = !is_shown && self.survey.heard.has_cause(&self.pod.id);
+        let may_be_waiting = !is_shown && self.cluster.suspects.has_cause(&self.pod.id);
         let is_unfounded = refusal.is_none() && !is_shown;
         if may_be_waiting
             || is_unfounded
-            || (!was_killed && self.survey.is_within(opening, self.started()))
+            || (!was_killed && self.cluster.is_within(opening, self.started()))
         {
             return None;
         }
@@ -286,7 +286,7 @@ impl<'a> Case<'a> {
         if self.call.purpose == Purpose::Readiness
             || is_guarded
             || patience > 60
-            || self.survey.heard.has_cause(&self.pod.id)
+            || self.cluster.suspects.has_cause(&self.pod.id)
         {
             return None;
         }

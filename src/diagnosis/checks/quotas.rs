@@ -1,6 +1,6 @@
 //! Quotas that leave no room for a workload's next pod, or for an object that is missed.
 
-use super::{Flaw, Inspection, Survey, amounts};
+use super::{ClusterIndex, Flaw, Inspection, amounts};
 use crate::model::*;
 
 /// A quota's resources, and the finding that says an object which counts against them is missing.
@@ -70,10 +70,10 @@ impl Allowance<'_> {
     }
 }
 
-pub(super) fn check(survey: &Survey, inspection: &mut Inspection) {
+pub(super) fn check(cluster: &ClusterIndex, inspection: &mut Inspection) {
     let mut blamed = Vec::new();
-    for (object, Workload { spec, status }) in survey.short_of_pods() {
-        let quotas = survey.state.in_namespace(Kind::ResourceQuota, &object.id.namespace);
+    for (object, Workload { spec, status }) in cluster.short_of_pods() {
+        let quotas = cluster.state.in_namespace(Kind::ResourceQuota, &object.id.namespace);
         let pod = &spec.template.spec;
         let is_short = |it: &Allowance| {
             it.need(pod) > 0.0 && amounts::exceeds(it.used + it.need(pod), it.hard)
@@ -95,7 +95,7 @@ pub(super) fn check(survey: &Survey, inspection: &mut Inspection) {
         blamed.push(&allowance.quota.id);
     }
 
-    let quotas = survey.state.of_kind(Kind::ResourceQuota).filter(|it| !blamed.contains(&&it.id));
+    let quotas = cluster.state.of_kind(Kind::ResourceQuota).filter(|it| !blamed.contains(&&it.id));
     for allowance in
         quotas.flat_map(|it| allowances(it)).filter(|it| !amounts::exceeds(it.hard, it.used))
     {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Flaw, Inspection, Survey, words};
+use super::{ClusterIndex, Flaw, Inspection, words};
 use crate::model::*;
 
 const REVISION: &str = "deployment.kubernetes.io/revision";
@@ -11,21 +11,22 @@ const STARTING_SECONDS: i64 = 120;
 /// A revision older than this that has replaced the last one has shown that it can work.
 const RECENT_SECONDS: i64 = 1800;
 
-pub(super) fn check(survey: &Survey, inspection: &mut Inspection) {
+pub(super) fn check(cluster: &ClusterIndex, inspection: &mut Inspection) {
     let mut failing = BTreeMap::<ObjectRef, Vec<&Object>>::new();
-    for &pod in survey.troubled.iter().filter(|pod| is_failing(survey, pod)) {
+    for &pod in cluster.troubled.iter().filter(|pod| is_failing(cluster, pod)) {
         let by_name = || Some(pod.id.sibling(Kind::ReplicaSet, pod.id.name.rsplit_once('-')?.0));
         if let Some(set) = pod.owner().or_else(by_name).filter(|id| id.kind == Kind::ReplicaSet) {
             failing.entry(set).or_default().push(pod);
         }
     }
-    let bad =
-        failing.iter().filter_map(|(set, pods)| bad_rollout(survey, survey.state.get(set)?, pods));
-    let paused = survey.state.of_kind(Kind::Deployment).filter_map(|it| paused(it));
+    let bad = failing
+        .iter()
+        .filter_map(|(set, pods)| bad_rollout(cluster, cluster.state.get(set)?, pods));
+    let paused = cluster.state.of_kind(Kind::Deployment).filter_map(|it| paused(it));
     bad.chain(paused).for_each(|flaw| inspection.report(flaw));
 }
 
-fn is_failing(survey: &Survey, object: &Object) -> bool {
+fn is_failing(cluster: &ClusterIndex, object: &Object) -> bool {
     let Some(pod) = object.pod() else { return false };
     if object.meta.owner_references.is_empty() && object.detail > Detail::Row {
         return false;
@@ -36,12 +37,12 @@ fn is_failing(survey: &Survey, object: &Object) -> bool {
         let lived = status.last_exit().and_then(Terminated::lifetime).map_or(0, |it| it.as_secs());
         status.restart_count > 1
             && lived < STARTING_SECONDS
-            && !survey.is_past(2 * lived + 5, started)
+            && !cluster.is_past(2 * lived + 5, started)
     };
     match object.pod_health() {
         Some(Health::Broken) => true,
         Some(Health::Unready)
-            if survey.is_past(STARTING_SECONDS, object.meta.creation_timestamp) =>
+            if cluster.is_past(STARTING_SECONDS, object.meta.creation_timestamp) =>
         {
             !pod.spec.node_name.is_empty()
         }
@@ -53,11 +54,11 @@ fn revision(set: &Object) -> Option<u64> {
     set.meta.annotations.get(REVISION)?.parse().ok()
 }
 
-fn bad_rollout(survey: &Survey, set: &Object, failing: &[&Object]) -> Option<Flaw> {
-    let deployment = survey.state.workload_of(&set.id);
-    let sets = survey.state.named_like(deployment.sibling(Kind::ReplicaSet, &deployment.name));
+fn bad_rollout(cluster: &ClusterIndex, set: &Object, failing: &[&Object]) -> Option<Flaw> {
+    let deployment = cluster.state.workload_of(&set.id);
+    let sets = cluster.state.named_like(deployment.sibling(Kind::ReplicaSet, &deployment.name));
     let mut sets: Vec<_> =
-        sets.filter(|it| survey.state.workload_of(&it.id) == deployment).collect();
+        sets.filter(|it| cluster.state.workload_of(&it.id) == deployment).collect();
     let are_numbered = sets.iter().all(|it| revision(it).is_some());
     sets.sort_by_key(|it| (revision(it).filter(|_| are_numbered), it.meta.creation_timestamp));
     let [.., before, newest] = sets[..] else { return None };
@@ -69,7 +70,7 @@ fn bad_rollout(survey: &Survey, set: &Object, failing: &[&Object]) -> Option<Fla
         .iter()
         .all(|it| it.id == set.id || it.workload().is_some_and(|it| it.status.replicas == 0));
     let is_recent = set.meta.creation_timestamp.is_some()
-        && !survey.is_past(RECENT_SECONDS, set.meta.creation_timestamp);
+        && !cluster.is_past(RECENT_SECONDS, set.meta.creation_timestamp);
     let changes = changes(&old.spec.template.spec, &new.spec.template.spec);
     if newest.id != set.id
         || !all_fail

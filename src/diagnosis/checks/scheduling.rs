@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::{Flaw, Inspection, Survey, budget::Search, placement::Placement};
+use super::{ClusterIndex, Flaw, Inspection, budget::Search, placement::Placement};
 use crate::model::*;
 
 /// A scheduler answers within seconds, if only to say no.
@@ -11,8 +11,8 @@ const GATE_SECONDS: i64 = 300;
 const MOST_NAMED: usize = 100;
 pub const DEFAULT_SCHEDULER: &str = "default-scheduler";
 
-fn unplaced<'a>(survey: &Survey<'a>) -> impl Iterator<Item = (&'a Object, &'a Pod)> {
-    let pods = survey.troubled.iter().filter_map(|&object| Some((object, object.pod()?)));
+fn unplaced<'a>(cluster: &ClusterIndex<'a>) -> impl Iterator<Item = (&'a Object, &'a Pod)> {
+    let pods = cluster.troubled.iter().filter_map(|&object| Some((object, object.pod()?)));
     pods.filter(|(object, pod)| {
         object.detail > Detail::Row
             && pod.status.phase == "Pending"
@@ -20,22 +20,22 @@ fn unplaced<'a>(survey: &Survey<'a>) -> impl Iterator<Item = (&'a Object, &'a Po
     })
 }
 
-pub fn is_turned_down(survey: &Survey, pod: &Object) -> bool {
+pub fn is_turned_down(cluster: &ClusterIndex, pod: &Object) -> bool {
     pod.condition("PodScheduled").is_some_and(|it| it.reason != "SchedulingGated")
-        || survey.heard.events(&pod.id).any(|event| event.reason == "FailedScheduling")
+        || cluster.suspects.events(&pod.id).any(|event| event.reason == "FailedScheduling")
 }
 
 /// The pods that no scheduler has answered for, by the scheduler that they name.
-pub fn unanswered<'a>(survey: &Survey<'a>) -> BTreeMap<&'a str, Vec<&'a Object>> {
+pub fn unanswered<'a>(cluster: &ClusterIndex<'a>) -> BTreeMap<&'a str, Vec<&'a Object>> {
     let mut waiting = BTreeMap::<_, Vec<_>>::new();
-    for (object, pod) in unplaced(survey) {
+    for (object, pod) in unplaced(cluster) {
         // Tolerations come last in a description, so one that has them wasn't cut short.
         let is_complete = object.detail == Detail::Whole || !pod.spec.tolerations.is_empty();
         if is_complete
             && pod.status.conditions.is_empty()
             && pod.spec.scheduling_gates.is_empty()
-            && !survey.is_within(ANSWER_SECONDS, object.meta.creation_timestamp)
-            && !is_turned_down(survey, object)
+            && !cluster.is_within(ANSWER_SECONDS, object.meta.creation_timestamp)
+            && !is_turned_down(cluster, object)
         {
             waiting.entry(&*pod.spec.scheduler_name).or_default().push(object);
         }
@@ -58,9 +58,9 @@ pub fn waiting_flaw(id: &'static str, pods: &[&Object], why: &str) -> Option<Fla
     })
 }
 
-pub(super) fn check<'a>(survey: &'a Survey<'a>, inspection: &mut Inspection) {
+pub(super) fn check<'a>(cluster: &'a ClusterIndex<'a>, inspection: &mut Inspection) {
     for (name, pods) in
-        unanswered(survey).iter().filter(|(name, _)| !["", DEFAULT_SCHEDULER].contains(name))
+        unanswered(cluster).iter().filter(|(name, _)| !["", DEFAULT_SCHEDULER].contains(name))
     {
         if let Some(flaw) =
             waiting_flaw("scheduler-not-found", pods, &format!("schedulerName: {name}"))
@@ -70,8 +70,8 @@ pub(super) fn check<'a>(survey: &'a Survey<'a>, inspection: &mut Inspection) {
     }
 
     let mut gated = BTreeMap::<_, Vec<_>>::new();
-    for (object, pod) in unplaced(survey)
-        .filter(|(it, _)| !survey.is_within(GATE_SECONDS, it.meta.creation_timestamp))
+    for (object, pod) in unplaced(cluster)
+        .filter(|(it, _)| !cluster.is_within(GATE_SECONDS, it.meta.creation_timestamp))
     {
         if let Some(gate) = pod.spec.scheduling_gates.first() {
             gated.entry(&gate.name).or_default().push(object);
@@ -85,12 +85,12 @@ pub(super) fn check<'a>(survey: &'a Survey<'a>, inspection: &mut Inspection) {
         }
     }
 
-    let (placement, mut seen) = (Placement::new(survey), HashSet::new());
-    let refused = unplaced(survey).filter(|(object, _)| is_turned_down(survey, object));
+    let (placement, mut seen) = (Placement::new(cluster), HashSet::new());
+    let refused = unplaced(cluster).filter(|(object, _)| is_turned_down(cluster, object));
     let refused = refused
         .filter(|(object, _)| seen.insert(object.owner().unwrap_or_else(|| object.id.clone())));
-    let nodes = survey.state.of_kind(Kind::Node).count();
-    for (object, pod) in refused.filter(|_| survey.budget.allows(Search::Nodes, nodes)) {
+    let nodes = cluster.state.of_kind(Kind::Node).count();
+    for (object, pod) in refused.filter(|_| cluster.budget.allows(Search::Nodes, nodes)) {
         placement.explain(object, &pod.spec, inspection);
     }
 }

@@ -3,8 +3,8 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::{
-    Member, Survey, budget::Search, lookalikes::Lookalikes, ports, services::Front,
-    survey::distinct,
+    ClusterIndex, Member, budget::Search, cluster_index::distinct, lookalikes::Lookalikes, ports,
+    services::Front,
 };
 use crate::model::*;
 
@@ -25,8 +25,8 @@ pub struct SelectorIndex<'a> {
 
 impl<'a> SelectorIndex<'a> {
     /// `served` holds the pods and workloads that some Service selects.
-    pub fn new(survey: &Survey<'a>, namespace: &str, served: &HashSet<&ObjectRef>) -> Self {
-        let (pods, templates) = (survey.pods(namespace), survey.templates(namespace));
+    pub fn new(cluster: &ClusterIndex<'a>, namespace: &str, served: &HashSet<&ObjectRef>) -> Self {
+        let (pods, templates) = (cluster.pods(namespace), cluster.templates(namespace));
         let mut members = distinct(pods.iter().copied());
         members.extend(templates);
         members.retain(could_serve);
@@ -41,7 +41,7 @@ impl<'a> SelectorIndex<'a> {
             by_port: HashMap::new(),
         };
         for (at, member) in members.iter().enumerate() {
-            let workload = survey.state.workload_of(&member.object.id);
+            let workload = cluster.state.workload_of(&member.object.id);
             index.by_workload.entry(workload.name).or_default().push(at);
             if !served.contains(&member.object.id) && !member.labels.is_empty() {
                 index.add_unserved(at, member);
@@ -68,7 +68,7 @@ impl<'a> SelectorIndex<'a> {
     }
 
     /// A few members, among which is the one that is most like what the Service asks for.
-    pub fn candidates(&self, survey: &Survey, front: &Front) -> Vec<Member<'a>> {
+    pub fn candidates(&self, cluster: &ClusterIndex, front: &Front) -> Vec<Member<'a>> {
         let (name, selector) = (front.object.id.name.as_str(), &front.spec.selector);
         let named = [name, stem(name)].into_iter().filter_map(|name| self.by_workload.get(name));
         let mut found: BTreeSet<usize> = named.flatten().copied().collect();
@@ -80,7 +80,7 @@ impl<'a> SelectorIndex<'a> {
         // A member must come close to every label of the selector, so the rarest of them is enough.
         let size = |lists: &Vec<&Vec<usize>>| lists.iter().map(|list| list.len()).sum::<usize>();
         let rarest = selector.iter().map(|(key, value)| self.close_to(key, value)).min_by_key(size);
-        let rarest = rarest.filter(|lists| survey.budget.allows(Search::Selectors, size(lists)));
+        let rarest = rarest.filter(|lists| cluster.budget.allows(Search::Selectors, size(lists)));
         found.extend(rarest.into_iter().flatten().flatten());
         found.into_iter().map(|at| self.members[at]).collect()
     }

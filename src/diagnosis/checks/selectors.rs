@@ -3,12 +3,12 @@
 use std::collections::HashSet;
 
 use super::{
-    Flaw, Member, Survey,
-    heard::Complaint,
+    ClusterIndex, Flaw, Member,
+    cluster_index::distinct,
     ports,
     selector_index::{SelectorIndex, could_serve, stem},
     services::Front,
-    survey::distinct,
+    suspect_index::Complaint,
     words,
 };
 use crate::model::*;
@@ -30,7 +30,7 @@ enum Likeness {
 
 /// `served` holds the pods and workloads that some Service selects.
 pub fn mismatch(
-    survey: &Survey,
+    cluster: &ClusterIndex,
     front: &Front,
     served: &HashSet<&ObjectRef>,
     index: &SelectorIndex,
@@ -42,14 +42,14 @@ pub fn mismatch(
         return None;
     }
     let is_proven = front.endpoints.is_some()
-        || (survey.state.is_listed(Kind::Pod, namespace) && index.knows_all_labels);
-    let candidates = index.candidates(survey, front);
+        || (cluster.state.is_listed(Kind::Pod, namespace) && index.knows_all_labels);
+    let candidates = index.candidates(cluster, front);
     let rated = candidates.into_iter().filter_map(|member| {
-        let likeness = likeness(survey, front, &member, served.contains(&member.object.id))?;
+        let likeness = likeness(cluster, front, &member, served.contains(&member.object.id))?;
         Some((likeness, member.object.id.kind != Kind::Pod, member))
     });
     let nearest = rated.max_by_key(|&(likeness, is_template, _)| (likeness, is_template));
-    let is_starting = |member: &Member| survey.is_within(5, member.object.meta.creation_timestamp);
+    let is_starting = |member: &Member| cluster.is_within(5, member.object.meta.creation_timestamp);
     if nearest.is_some_and(|(.., member)| is_starting(&member)) {
         return None;
     }
@@ -64,7 +64,8 @@ pub fn mismatch(
         flaw.withheld_fixes = vec!["match-labels"];
         // Pods that are all unready leave a table's endpoints empty too.
         let may_be_unready = !index.knows_all_labels
-            || (survey.pods(namespace).is_empty() && !survey.state.is_listed(Kind::Pod, namespace));
+            || (cluster.pods(namespace).is_empty()
+                && !cluster.state.is_listed(Kind::Pod, namespace));
         flaw.confidence = may_be_unready.then_some(Confidence::Possible);
         return (is_proven && !is_idle).then_some(flaw);
     };
@@ -84,64 +85,64 @@ pub fn mismatch(
         flaw.confidence = Some(Confidence::Likely);
         return row.is_some_and(|row| row.health() == Health::Healthy).then_some(flaw);
     }
-    suggest(survey, &meant, &mut flaw);
+    suggest(cluster, &meant, &mut flaw);
     Some(flaw)
 }
 
 /// `front` has neither a selector nor endpoints. In a mesh of clusters that is sound, so
 /// calls must fail, or be set up while a workload of its name stands by.
-pub fn missing(survey: &Survey, front: &Front) -> Option<Flaw> {
+pub fn missing(cluster: &ClusterIndex, front: &Front) -> Option<Flaw> {
     let namespace = &front.object.id.namespace;
     // An operator that leaves the selector out writes the endpoints, and fails in its own words.
     if !front.is_needed() || !front.object.meta.owner_references.is_empty() {
         return None;
     }
-    let mut members = survey.templates(namespace).iter().chain(survey.pods(namespace));
+    let mut members = cluster.templates(namespace).iter().chain(cluster.pods(namespace));
     // A database's members often write the endpoints themselves, to point at their leader.
     let is_stateless =
-        |it: &Member| survey.state.workload_of(&it.object.id).kind != Kind::StatefulSet;
+        |it: &Member| cluster.state.workload_of(&it.object.id).kind != Kind::StatefulSet;
     let meant = members.find(|it| {
-        likeness(survey, front, it, true) == Some(Likeness::Name)
+        likeness(cluster, front, it, true) == Some(Likeness::Name)
             && !it.labels.is_empty()
             && is_stateless(it)
     });
     let is_headless = front.spec.cluster_ip == "None";
     let is_failing = front.complaints.iter().any(|it| {
-        (is_headless || it.sighting.signature.effect != Effect::Dns)
+        (is_headless || it.suspect.signature.effect != Effect::Dns)
             && it.has_gone_on_since(front.object.meta.creation_timestamp)
     });
     let mut flaw = front.flaw("service-has-no-selector", vec![front.selector_line()]);
     match meant {
-        Some(meant) => suggest(survey, meant, &mut flaw),
+        Some(meant) => suggest(cluster, meant, &mut flaw),
         None => flaw.withheld_fixes = vec!["match-labels"],
     }
     (is_failing || meant.is_some()).then_some(flaw)
 }
 
 /// Offers these pods' labels as the selector.
-fn suggest(survey: &Survey, meant: &Member, flaw: &mut Flaw) {
+fn suggest(cluster: &ClusterIndex, meant: &Member, flaw: &mut Flaw) {
     let line = format!("Labels: {}", words::labels(meant.labels));
     flaw.evidence.insert(1, Evidence::about(&meant.object.id, line));
     flaw.values.push(("near_labels", words::labels(&lasting_labels(meant))));
-    flaw.values.push(("near", survey.state.workload_of(&meant.object.id).kind_and_name()));
+    flaw.values.push(("near", cluster.state.workload_of(&meant.object.id).kind_and_name()));
 }
 
 /// A Service that selects a workload with a Service of its own, while its namesake has none.
 pub fn wrong_workload(
-    survey: &Survey,
+    cluster: &ClusterIndex,
     front: &Front,
     served: &HashSet<&ObjectRef>,
 ) -> Option<Flaw> {
     let id = &front.object.id;
-    let selected = survey.state.workload_of(&front.pods.first()?.object.id);
+    let selected = cluster.state.workload_of(&front.pods.first()?.object.id);
     // Blue-green and canary rollouts point a Service at a variant of its namesake.
     if words::are_alike(&selected.name, &id.name) {
         return None;
     }
-    survey.state.get(&id.sibling(Kind::Service, &selected.name))?;
+    cluster.state.get(&id.sibling(Kind::Service, &selected.name))?;
     let namesake = [Kind::Deployment, Kind::StatefulSet]
         .into_iter()
-        .find_map(|kind| survey.state.get(&id.sibling(kind, &id.name)))?;
+        .find_map(|kind| cluster.state.get(&id.sibling(kind, &id.name)))?;
     let Workload { spec, status } = namesake.workload()?;
     let labels = &spec.selector.match_labels;
     if served.contains(&namesake.id) || status.ready_replicas == 0 || labels.is_empty() {
@@ -163,7 +164,7 @@ pub fn wrong_workload(
 }
 
 /// Calls are refused, and beside the pods that declare the target port it selects others that show no sign of it.
-pub fn too_wide(survey: &Survey, front: &Front) -> Option<Flaw> {
+pub fn too_wide(cluster: &ClusterIndex, front: &Front) -> Option<Flaw> {
     let is_refused = |it: &Complaint| it.is_refused() && it.has_gone_on_since(None);
     if !front.turns_callers_away() || !front.complaints.iter().any(is_refused) {
         return None;
@@ -176,8 +177,8 @@ pub fn too_wide(survey: &Survey, front: &Front) -> Option<Flaw> {
     let may_listen = |it: &Container| declares(it) || ports::uses(it, &target.to_string());
     let server = members.iter().find(|it| it.spec.all_containers().any(declares))?;
     let extra = members.iter().find(|it| !it.spec.all_containers().any(may_listen))?;
-    let workload = survey.state.workload_of(&extra.object.id);
-    if workload == survey.state.workload_of(&server.object.id) {
+    let workload = cluster.state.workload_of(&extra.object.id);
+    if workload == cluster.state.workload_of(&server.object.id) {
         return None;
     }
     let line = format!("Selector: {}   TargetPort: {target}", words::labels(&front.spec.selector));
@@ -192,13 +193,18 @@ pub fn too_wide(survey: &Survey, front: &Front) -> Option<Flaw> {
     })
 }
 
-fn likeness(survey: &Survey, front: &Front, member: &Member, is_served: bool) -> Option<Likeness> {
+fn likeness(
+    cluster: &ClusterIndex,
+    front: &Front,
+    member: &Member,
+    is_served: bool,
+) -> Option<Likeness> {
     let (id, name) = (&member.object.id, front.object.id.name.as_str());
     if !could_serve(member) {
         return None;
     }
     let stem = stem(name);
-    if id.name.starts_with(stem) && [name, stem].contains(&&*survey.state.workload_of(id).name) {
+    if id.name.starts_with(stem) && [name, stem].contains(&&*cluster.state.workload_of(id).name) {
         return Some(Likeness::Name);
     }
     if is_served || member.labels.is_empty() {

@@ -6,11 +6,11 @@ use std::{
 };
 
 use super::{
-    Flaw, Inspection, Member, Survey,
-    heard::{self, Complaint},
+    ClusterIndex, Flaw, Inspection, Member,
+    cluster_index::distinct,
     selector_index::SelectorIndex,
     selectors,
-    survey::distinct,
+    suspect_index::{self, Complaint},
     words,
 };
 use crate::model::*;
@@ -41,7 +41,7 @@ pub struct Addresses {
     pub all: usize,
 }
 
-pub(super) fn check(survey: &Survey, fronts: &[Front], inspection: &mut Inspection) {
+pub(super) fn check(cluster: &ClusterIndex, fronts: &[Front], inspection: &mut Inspection) {
     let served = LazyCell::new(|| {
         fronts
             .iter()
@@ -56,67 +56,71 @@ pub(super) fn check(survey: &Survey, fronts: &[Front], inspection: &mut Inspecti
             _ if endpoints.ready > 0
                 || front.pods.iter().any(is_ready) && front.endpoints.is_none() =>
             {
-                selectors::wrong_workload(survey, front, &served)
-                    .or_else(|| selectors::too_wide(survey, front))
+                selectors::wrong_workload(cluster, front, &served)
+                    .or_else(|| selectors::too_wide(cluster, front))
             }
             ([], []) if endpoints.all == 0 => {
                 let namespace = &front.object.id.namespace;
                 let index = indexes
                     .entry(namespace)
-                    .or_insert_with(|| SelectorIndex::new(survey, namespace, &served));
-                selectors::mismatch(survey, front, &served, index)
+                    .or_insert_with(|| SelectorIndex::new(cluster, namespace, &served));
+                selectors::mismatch(cluster, front, &served, index)
             }
             ([], templates) if !templates.is_empty() && templates.iter().all(wants_none) => {
-                scaled_to_zero(survey, front, templates)
+                scaled_to_zero(cluster, front, templates)
             }
-            _ => unready(survey, front),
+            _ => unready(cluster, front),
         };
         flaw.into_iter().for_each(|flaw| inspection.report(flaw));
     }
 }
 
 /// Services with no selector, which have endpoints only if something else writes them.
-pub(super) fn check_unselecting(survey: &Survey, fronts: &[Front], inspection: &mut Inspection) {
+pub(super) fn check_unselecting(
+    cluster: &ClusterIndex,
+    fronts: &[Front],
+    inspection: &mut Inspection,
+) {
     let is_empty = |front: &&Front| match front.endpoints {
         Some(addresses) => addresses.all == 0,
-        None => survey.state.is_listed(Kind::EndpointSlice, &front.object.id.namespace),
+        None => cluster.state.is_listed(Kind::EndpointSlice, &front.object.id.namespace),
     };
     // A table's row may only lack the column.
     for front in fronts.iter().filter(|it| it.object.detail > Detail::Row).filter(is_empty) {
-        selectors::missing(survey, front).into_iter().for_each(|flaw| inspection.report(flaw));
+        selectors::missing(cluster, front).into_iter().for_each(|flaw| inspection.report(flaw));
     }
 }
 
 /// Those with a selector, and those without.
 pub fn fronts<'a>(
-    survey: &Survey<'a>,
+    cluster: &ClusterIndex<'a>,
     callers: &HashMap<ObjectRef, Evidence>,
 ) -> (Vec<Front<'a>>, Vec<Front<'a>>) {
-    let endpoints = endpoints(survey);
+    let endpoints = endpoints(cluster);
     let front = |object: &'a Object| {
         let (spec, namespace) = (&object.service()?.spec, &object.id.namespace);
         let is_settled = object.meta.deletion_timestamp.is_none()
-            && !survey.is_within(SETTLING_SECONDS, object.meta.creation_timestamp);
+            && !cluster.is_within(SETTLING_SECONDS, object.meta.creation_timestamp);
         let selector = Some(&spec.selector).filter(|it| !it.is_empty());
         (is_settled && spec.kind != "ExternalName").then(|| Front {
             object,
             spec,
-            pods: selector.map(|it| survey.selected_pods(namespace, it)).unwrap_or_default(),
+            pods: selector.map(|it| cluster.selected_pods(namespace, it)).unwrap_or_default(),
             templates: selector
-                .map(|it| survey.selected_templates(namespace, it))
+                .map(|it| cluster.selected_templates(namespace, it))
                 .unwrap_or_default(),
             endpoints: endpoints.get(&(namespace, &object.id.name)).copied(),
-            complaints: survey.heard.complaints_of(object),
+            complaints: cluster.suspects.complaints_of(object),
             caller: callers.get(&object.id).cloned(),
         })
     };
-    let all = survey.state.of_kind(Kind::Service).filter_map(|object| front(object));
+    let all = cluster.state.of_kind(Kind::Service).filter_map(|object| front(object));
     all.partition(|it| !it.spec.selector.is_empty())
 }
 
-fn endpoints<'a>(survey: &Survey<'a>) -> HashMap<(&'a str, &'a str), Addresses> {
+fn endpoints<'a>(cluster: &ClusterIndex<'a>) -> HashMap<(&'a str, &'a str), Addresses> {
     let mut found = HashMap::<_, Addresses>::new();
-    for object in survey.state.of_kind(Kind::EndpointSlice) {
+    for object in cluster.state.of_kind(Kind::EndpointSlice) {
         let label = object.meta.labels.get("kubernetes.io/service-name").map(String::as_str);
         let service = label.or_else(|| Some(object.id.name.rsplit_once('-')?.0));
         let Some((slice, service)) = object.endpoint_slice().zip(service) else { continue };
@@ -125,7 +129,7 @@ fn endpoints<'a>(survey: &Survey<'a>) -> HashMap<(&'a str, &'a str), Addresses> 
         addresses.ready +=
             slice.endpoints.iter().filter(|it| it.conditions.ready != Some(false)).count();
     }
-    for object in survey.state.of_kind(Kind::Endpoints) {
+    for object in cluster.state.of_kind(Kind::Endpoints) {
         let mut addresses = Addresses::default();
         for subset in object.endpoints().into_iter().flat_map(|it| &it.subsets) {
             addresses.ready += subset.addresses.len();
@@ -143,7 +147,7 @@ impl Front<'_> {
 
     /// Whether callers fail to connect though every pod is well, which leaves the Service to blame.
     pub fn turns_callers_away(&self) -> bool {
-        self.complaints.iter().any(|it| it.sighting.signature.effect != Effect::Dns)
+        self.complaints.iter().any(|it| it.suspect.signature.effect != Effect::Dns)
             && self.pods.iter().all(is_ready)
     }
 
@@ -155,12 +159,12 @@ impl Front<'_> {
     /// A fault of this Service, with its callers' side of the story after `evidence`.
     pub fn flaw(&self, id: &'static str, mut evidence: Vec<Evidence>) -> Flaw {
         evidence.extend(self.caller.clone());
-        evidence.extend(heard::first_line(&self.complaints));
+        evidence.extend(suspect_index::first_line(&self.complaints));
         Flaw {
             id,
             object: Some(self.object.id.clone()),
             evidence,
-            affects: heard::complainers(&self.complaints),
+            affects: suspect_index::complainers(&self.complaints),
             ..Flaw::default()
         }
     }
@@ -174,14 +178,14 @@ pub fn wants_none(member: &Member) -> bool {
     member.object.workload().is_some_and(|it| it.spec.replicas == Some(0))
 }
 
-fn scaled_to_zero(survey: &Survey, front: &Front, templates: &[Member]) -> Option<Flaw> {
+fn scaled_to_zero(cluster: &ClusterIndex, front: &Front, templates: &[Member]) -> Option<Flaw> {
     let workload =
         templates.iter().max_by_key(|it| it.object.id.name == front.object.id.name)?.object;
     let marks =
         [&*workload.meta.labels, &*workload.meta.annotations].into_iter().flat_map(Labels::keys);
     let autoscaler = format!("keda-hpa-{}", workload.id.name);
     let is_idled = marks.into_iter().any(|key| IDLERS.iter().any(|idler| key.contains(idler)))
-        || survey
+        || cluster
             .state
             .named_like(workload.id.sibling(Kind::HorizontalPodAutoscaler, &autoscaler))
             .next()
@@ -189,7 +193,7 @@ fn scaled_to_zero(survey: &Survey, front: &Front, templates: &[Member]) -> Optio
     if is_idled {
         return None;
     }
-    let (scaling, former) = last_scaling_to_zero(survey, workload);
+    let (scaling, former) = last_scaling_to_zero(cluster, workload);
     let mut evidence =
         vec![Evidence::about(&workload.id, "Replicas: 0 desired"), front.selector_line()];
     evidence.extend(scaling.map(|event| words::event(&workload.id, event)));
@@ -207,11 +211,11 @@ fn scaled_to_zero(survey: &Survey, front: &Front, templates: &[Member]) -> Optio
 
 /// The event of it, and how many replicas the workload had before.
 pub fn last_scaling_to_zero<'a>(
-    survey: &Survey<'a>,
+    cluster: &ClusterIndex<'a>,
     workload: &Object,
 ) -> (Option<&'a Event>, &'a str) {
     // Events last about an hour, so one that is still there is news.
-    let scalings = survey.heard.events(&workload.id).filter(|event| {
+    let scalings = cluster.suspects.events(&workload.id).filter(|event| {
         let has_emptied =
             event.message.starts_with("Scaled down") && event.message.contains(" to 0");
         has_emptied || event.reason == "SuccessfulDelete"
@@ -222,11 +226,11 @@ pub fn last_scaling_to_zero<'a>(
     (scaling, former)
 }
 
-fn unready(survey: &Survey, front: &Front) -> Option<Flaw> {
+fn unready(cluster: &ClusterIndex, front: &Front) -> Option<Flaw> {
     let is_down = |member: &Member| match member.object.pod_health() {
         Some(Health::Broken) => true,
         Some(Health::Healthy | Health::Completed) => false,
-        _ => !survey.is_within(STARTING_SECONDS, member.object.meta.creation_timestamp),
+        _ => !cluster.is_within(STARTING_SECONDS, member.object.meta.creation_timestamp),
     };
     let lacks_pods = |member: &Member| {
         matches!(member.object.id.kind, Kind::Deployment | Kind::StatefulSet)
@@ -249,7 +253,11 @@ fn unready(survey: &Survey, front: &Front) -> Option<Flaw> {
             .into_iter()
             .chain(behind.iter().take(3).map(|it| words::pod_row(it.object)))
             .collect(),
-        affects: behind.iter().take(10).map(|it| survey.state.workload_of(&it.object.id)).collect(),
+        affects: behind
+            .iter()
+            .take(10)
+            .map(|it| cluster.state.workload_of(&it.object.id))
+            .collect(),
         ..Flaw::default()
     })
 }

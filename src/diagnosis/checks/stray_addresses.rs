@@ -1,7 +1,7 @@
 //! A variable that is named after a Service, and sends its program somewhere else.
 
 use super::{
-    Flaw, Inspection, Survey,
+    ClusterIndex, Flaw, Inspection,
     addresses::{is_own, port_list},
     environment::{self, Address},
 };
@@ -10,27 +10,27 @@ use crate::model::*;
 const LOOPBACK: &[&str] = &["localhost", "127.0.0.1"];
 
 /// `known` are the addresses that do name Services.
-pub(super) fn check(survey: &Survey, known: &[Address], inspection: &mut Inspection) {
-    for stray in environment::strays(survey) {
+pub(super) fn check(cluster: &ClusterIndex, known: &[Address], inspection: &mut Inspection) {
+    for stray in environment::strays(cluster) {
         let is_also_called = known
             .iter()
             .any(|it| it.member.object.id == stray.member.object.id && it.service == stray.service);
-        if let Some(flaw) = flaw(survey, &stray).filter(|_| !is_also_called) {
+        if let Some(flaw) = flaw(cluster, &stray).filter(|_| !is_also_called) {
             inspection.report(flaw);
         }
     }
 }
 
-fn flaw(survey: &Survey, address: &Address) -> Option<Flaw> {
-    let service = survey.state.get(&address.service).filter(|it| !is_own(address, it))?;
+fn flaw(cluster: &ClusterIndex, address: &Address) -> Option<Flaw> {
+    let service = cluster.state.get(&address.service).filter(|it| !is_own(address, it))?;
     let (id, host) = (&address.member.object.id, address.host);
     let is_loopback = LOOPBACK.contains(&host);
     let names_it = |line: &Evidence| {
         line.text.contains(host)
             || (is_loopback && LOOPBACK.iter().any(|it| line.text.contains(it)))
     };
-    let workload = survey.state.workload_of(id);
-    let complaint = survey.heard.complaints_by(&workload).find(|it| names_it(it.line));
+    let workload = cluster.state.workload_of(id);
+    let complaint = cluster.suspects.complaints_by(&workload).find(|it| names_it(it.line));
     // An outside server, or a proxy in the same pod, may be just what was meant.
     let is_odd = is_loopback
         && address.member.spec.all_containers().count() == 1

@@ -1,6 +1,6 @@
 //! Objects that were deleted long ago and are still there.
 
-use super::{Flaw, Inspection, Survey};
+use super::{ClusterIndex, Flaw, Inspection};
 use crate::model::*;
 
 pub const STUCK_SECONDS: i64 = 300;
@@ -16,20 +16,20 @@ const KINDS: &[Kind] = &[
     Kind::Node,
 ];
 
-pub(super) fn check(survey: &Survey, inspection: &mut Inspection) {
-    for object in KINDS.iter().flat_map(|&kind| survey.state.of_kind(kind)) {
+pub(super) fn check(cluster: &ClusterIndex, inspection: &mut Inspection) {
+    for object in KINDS.iter().flat_map(|&kind| cluster.state.of_kind(kind)) {
         let is_held = object.id.kind == Kind::Pod || !object.meta.finalizers.is_empty();
-        if is_held && survey.is_past(STUCK_SECONDS, object.meta.deletion_timestamp) {
-            inspection.report(flaw(survey, object));
+        if is_held && cluster.is_past(STUCK_SECONDS, object.meta.deletion_timestamp) {
+            inspection.report(flaw(cluster, object));
         }
     }
 }
 
 /// For a deleted pod, or a deleted object that has finalizers.
-pub fn flaw(survey: &Survey, object: &Object) -> Flaw {
+pub fn flaw(cluster: &ClusterIndex, object: &Object) -> Flaw {
     let Meta { deletion_timestamp: deleted, finalizers, .. } = &object.meta;
     let mut line = "Status: Terminating".to_owned();
-    line.extend(deleted.map(|deleted| format!(" (lasts {})", age(deleted, survey.now))));
+    line.extend(deleted.map(|deleted| format!(" (lasts {})", age(deleted, cluster.now))));
     if !finalizers.is_empty() {
         line += &format!("   Finalizers: [{}]", finalizers.join(" "));
     }

@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, collections::BTreeSet};
 
-use super::{Flaw, Inspection, Member, Survey};
+use super::{ClusterIndex, Flaw, Inspection, Member};
 use crate::model::*;
 
 /// The fixes, in the signatures of wrong addresses, for each place where a value is kept.
@@ -42,12 +42,12 @@ impl Variable<'_> {
 
 /// In the kubelet's order, so of two with one name the later counts.
 pub fn of<'a>(
-    survey: &Survey<'a>,
+    cluster: &ClusterIndex<'a>,
     member: &Member<'a>,
     container: &'a Container,
 ) -> Vec<Variable<'a>> {
     let data = |map: &Reference| {
-        let object = survey.state.get(&member.object.id.sibling(Kind::ConfigMap, &map.name))?;
+        let object = cluster.state.get(&member.object.id.sibling(Kind::ConfigMap, &map.name))?;
         Some(&object.config_map()?.data)
     };
     let mut variables = Vec::new();
@@ -71,12 +71,12 @@ pub fn of<'a>(
 }
 
 /// ConfigMaps aren't watched, so those of the workloads whose calls fail are asked for.
-pub(super) fn want_config_maps(survey: &Survey, inspection: &mut Inspection) {
-    if !survey.heard.has_complaints() {
+pub(super) fn want_config_maps(cluster: &ClusterIndex, inspection: &mut Inspection) {
+    if !cluster.suspects.has_complaints() {
         return;
     }
     let mut wanted = BTreeSet::new();
-    for Member { object, spec, .. } in survey.members.iter().filter(|it| survey.complains(it)) {
+    for Member { object, spec, .. } in cluster.members.iter().filter(|it| cluster.complains(it)) {
         let maps = spec.variable_sources().filter(|&(kind, _)| kind == Kind::ConfigMap);
         wanted.extend(maps.map(|(kind, map)| object.id.sibling(kind, &map.name)));
     }

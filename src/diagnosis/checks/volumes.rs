@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::{Flaw, Survey, amounts, budget::Search, words};
+use super::{ClusterIndex, Flaw, amounts, budget::Search, words};
 use crate::{model::*, timeline::State};
 
 /// The likeliest to be the mistake first.
@@ -38,22 +38,22 @@ impl<'a> VolumeIndex<'a> {
     }
 
     /// A used volume of another class differs from the claim in two ways, so it was not meant.
-    fn candidates(&self, survey: &Survey, class: Option<&str>) -> Option<Vec<&'a Object>> {
+    fn candidates(&self, cluster: &ClusterIndex, class: Option<&str>) -> Option<Vec<&'a Object>> {
         let used = self.used_by_class.get(class.unwrap_or_default()).map_or(&[][..], Vec::as_slice);
-        let is_allowed = survey.budget.allows(Search::Volumes, self.free.len() + used.len());
+        let is_allowed = cluster.budget.allows(Search::Volumes, self.free.len() + used.len());
         is_allowed.then(|| [&self.free, used].concat())
     }
 }
 
 pub fn misfit(
-    survey: &Survey,
+    cluster: &ClusterIndex,
     claim: &Object,
     spec: &ClaimSpec,
     is_class_missing: bool,
 ) -> Option<Flaw> {
     let volumes: Vec<&Object> = match &*spec.volume_name {
-        "" => survey.volumes.candidates(survey, spec.storage_class_name.as_deref())?,
-        name => vec![survey.state.get(&ObjectRef::new(Kind::PersistentVolume, "", name))?],
+        "" => cluster.volumes.candidates(cluster, spec.storage_class_name.as_deref())?,
+        name => vec![cluster.state.get(&ObjectRef::new(Kind::PersistentVolume, "", name))?],
     };
     let rated = volumes.into_iter().filter_map(|object| {
         let volume = object.volume()?;
@@ -74,7 +74,7 @@ pub fn misfit(
     })?;
     // Text gives neither the size nor the modes that a pending claim asks for, but its events may.
     let was_said =
-        |phrase: &str| survey.heard.events(&claim.id).any(|it| it.message.contains(phrase));
+        |phrase: &str| cluster.suspects.events(&claim.id).any(|it| it.message.contains(phrase));
     let said = [("too small", Misfit::Size), ("incompatible accessMode", Misfit::AccessMode)];
     let said = said.into_iter().find(|(phrase, _)| was_said(phrase)).map(|(_, misfit)| misfit);
     let id = match misfits.first().copied().or(said) {
@@ -92,7 +92,7 @@ pub fn misfit(
         Some(Misfit::Released) => "volume-released",
         Some(Misfit::Taken) => "volume-already-bound",
         Some(Misfit::VolumeMode) => "volume-does-not-fit",
-        None if claim.detail < Detail::Whole && survey.heard.has_cause(&claim.id) => {
+        None if claim.detail < Detail::Whole && cluster.suspects.has_cause(&claim.id) => {
             "volume-does-not-fit"
         }
         None => return None,

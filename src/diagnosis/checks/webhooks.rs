@@ -1,9 +1,9 @@
 //! An admission webhook whose Service is missing or has nothing behind it.
 
 use super::{
-    Flaw, Inspection, Sighting, Survey,
+    ClusterIndex, Flaw, Inspection, Suspect,
+    cluster_index::distinct,
     services::{self, Front},
-    survey::distinct,
     words,
 };
 use crate::model::*;
@@ -24,18 +24,18 @@ struct Hook<'a> {
     configuration: &'a Object,
     webhook: &'a Webhook,
     service: &'a ServiceReference,
-    failures: Vec<&'a Sighting<'a>>,
+    failures: Vec<&'a Suspect<'a>>,
 }
 
 /// `fronts` holds every Service that can have endpoints.
-pub(super) fn check(survey: &Survey, fronts: [&[Front]; 2], inspection: &mut Inspection) {
+pub(super) fn check(cluster: &ClusterIndex, fronts: [&[Front]; 2], inspection: &mut Inspection) {
     let kinds = [Kind::MutatingWebhookConfiguration, Kind::ValidatingWebhookConfiguration];
-    for configuration in kinds.into_iter().flat_map(|kind| survey.state.of_kind(kind)) {
+    for configuration in kinds.into_iter().flat_map(|kind| cluster.state.of_kind(kind)) {
         let stored = configuration.webhooks().filter(|_| configuration.detail == Detail::Whole);
         for webhook in stored.into_iter().flat_map(|it| &it.webhooks) {
             // Whether a URL answers can't be told from objects.
             let Some(service) = &webhook.client_config.service else { continue };
-            if !is_called(survey, webhook, service, inspection.namespace) {
+            if !is_called(cluster, webhook, service, inspection.namespace) {
                 continue;
             }
             if inspection.namespace.is_some_and(|watched| watched != service.namespace) {
@@ -43,16 +43,16 @@ pub(super) fn check(survey: &Survey, fronts: [&[Front]; 2], inspection: &mut Ins
                 inspection
                     .want(Request::Object(service.id().sibling(Kind::Endpoints, &service.name)));
             }
-            let Some(fault) = fault(survey, service, fronts) else { continue };
+            let Some(fault) = fault(cluster, service, fronts) else { continue };
             // A webhook that denies a request has answered it, and such a message has a narrower scope.
-            let names_it = |it: &&Sighting| {
+            let names_it = |it: &&Suspect| {
                 it.signature.scope == Scope::Cluster
                     && it.values.get("webhook").is_some_and(|name| name.text == webhook.name)
             };
-            let failures = survey.heard.all().filter(names_it).collect();
+            let failures = cluster.suspects.all().filter(names_it).collect();
             let hook = Hook { configuration, webhook, service, failures };
-            if !hook.failures.is_empty() || !hook.is_starting(survey, &fault) {
-                inspection.report(hook.flaw(survey, fault));
+            if !hook.failures.is_empty() || !hook.is_starting(cluster, &fault) {
+                inspection.report(hook.flaw(cluster, fault));
             }
         }
     }
@@ -60,12 +60,12 @@ pub(super) fn check(survey: &Survey, fronts: [&[Front]; 2], inspection: &mut Ins
 
 /// Whether any request, or with `-n` any in that namespace, can reach it.
 fn is_called(
-    survey: &Survey,
+    cluster: &ClusterIndex,
     webhook: &Webhook,
     service: &ServiceReference,
     only: Option<&str>,
 ) -> bool {
-    let state = survey.state;
+    let state = cluster.state;
     if let Some(name) = only.filter(|&name| name != service.namespace) {
         let namespace = state.get(&ObjectRef::new(Kind::Namespace, "", name));
         return webhook.covers_namespace(name, namespace.map(|it| &**it));
@@ -77,12 +77,12 @@ fn is_called(
 }
 
 fn fault<'a>(
-    survey: &Survey,
+    cluster: &ClusterIndex,
     reference: &ServiceReference,
     fronts: [&'a [Front<'a>]; 2],
 ) -> Option<Fault<'a>> {
     let id = reference.id();
-    if survey.state.is_absent(&id) {
+    if cluster.state.is_absent(&id) {
         return Some(Fault::NoService);
     }
     // Each list is in the order of the state, which is that of the ids.
@@ -97,9 +97,9 @@ fn fault<'a>(
         Some(addresses) => addresses.ready == 0,
         None => {
             let by_pods = !front.spec.selector.is_empty()
-                && survey.state.is_listed(Kind::Pod, &id.namespace)
+                && cluster.state.is_listed(Kind::Pod, &id.namespace)
                 && !(front.pods.is_empty() && front.templates.is_empty());
-            (by_pods || survey.state.is_listed(Kind::EndpointSlice, &id.namespace))
+            (by_pods || cluster.state.is_listed(Kind::EndpointSlice, &id.namespace))
                 && !front.pods.iter().any(services::is_ready)
         }
     };
@@ -114,18 +114,18 @@ fn fault<'a>(
 }
 
 impl Hook<'_> {
-    fn is_starting(&self, survey: &Survey, fault: &Fault) -> bool {
+    fn is_starting(&self, cluster: &ClusterIndex, fault: &Fault) -> bool {
         let is_new = |pod: &Object| {
             pod.pod_health() != Some(Health::Broken)
-                && survey.is_within(STARTING_SECONDS, pod.meta.creation_timestamp)
+                && cluster.is_within(STARTING_SECONDS, pod.meta.creation_timestamp)
         };
-        survey.is_within(INSTALLING_SECONDS, self.configuration.meta.creation_timestamp)
+        cluster.is_within(INSTALLING_SECONDS, self.configuration.meta.creation_timestamp)
             || matches!(fault, Fault::NoEndpoints(front) if front.pods.iter().any(|it| is_new(it.object)))
     }
 
     /// Whether it is sure to stand in someone's way. What an uninstall left behind may guard only
     /// kinds that are gone, and a selector or a condition may match nothing.
-    fn blocks_requests(&self, survey: &Survey) -> bool {
+    fn blocks_requests(&self, cluster: &ClusterIndex) -> bool {
         let Webhook { rules, object_selector, match_conditions, .. } = self.webhook;
         let covers = |kind: Kind| rules.iter().any(|rule| rule.covers_group(kind.group()));
         let is_selected =
@@ -134,13 +134,13 @@ impl Hook<'_> {
             && Kind::BUILT_IN.iter().any(|&kind| covers(kind));
         !self.failures.is_empty()
             || (match_conditions.is_empty()
-                && (takes_any || survey.state.objects().any(|it| is_selected(it))))
+                && (takes_any || cluster.state.objects().any(|it| is_selected(it))))
     }
 
     /// Whether it would refuse the very pods that serve it.
-    fn blocks_pods_of(&self, survey: &Survey, workload: &Object) -> bool {
+    fn blocks_pods_of(&self, cluster: &ClusterIndex, workload: &Object) -> bool {
         let (webhook, name) = (self.webhook, &workload.id.namespace);
-        let namespace = survey.state.get(&ObjectRef::new(Kind::Namespace, "", name));
+        let namespace = cluster.state.get(&ObjectRef::new(Kind::Namespace, "", name));
         let labels = workload.workload().map(|it| &*it.spec.template.metadata.labels);
         webhook.match_conditions.is_empty()
             && webhook.rules.iter().any(WebhookRule::covers_new_pods)
@@ -148,7 +148,7 @@ impl Hook<'_> {
             && labels.is_some_and(|labels| webhook.object_selector.matches(labels))
     }
 
-    fn flaw(&self, survey: &Survey, fault: Fault) -> Flaw {
+    fn flaw(&self, cluster: &ClusterIndex, fault: Fault) -> Flaw {
         let (service, fails_open) = (self.service.id(), self.webhook.fails_open());
         let mut flaw = Flaw {
             object: Some(self.configuration.id.clone()),
@@ -162,7 +162,7 @@ impl Hook<'_> {
             evidence: vec![Evidence::about(&self.configuration.id, self.summary())],
             affects: self.failures.iter().filter_map(|it| it.subject.workload.clone()).collect(),
             since: self.failures.iter().filter_map(|it| it.first).min(),
-            severity: (fails_open || !self.blocks_requests(survey)).then_some(Severity::Warning),
+            severity: (fails_open || !self.blocks_requests(cluster)).then_some(Severity::Warning),
             withheld_fixes: vec!["restart-webhook"],
             ..Flaw::default()
         };
@@ -181,12 +181,12 @@ impl Hook<'_> {
             }
             Fault::ScaledToZero(front, workload) => {
                 if !fails_open {
-                    let (scaling, former) = services::last_scaling_to_zero(survey, workload);
+                    let (scaling, former) = services::last_scaling_to_zero(cluster, workload);
                     flaw.object = Some(workload.id.clone());
                     flaw.since = scaling.and_then(|event| event.last).or(flaw.since);
                     flaw.values.push(("former", former.into()));
                     flaw.withheld_fixes
-                        .extend(self.blocks_pods_of(survey, workload).then_some("scale-up"));
+                        .extend(self.blocks_pods_of(cluster, workload).then_some("scale-up"));
                     flaw.affects.extend([self.configuration.id.clone(), service]);
                 }
                 let replicas = Evidence::about(&workload.id, "Replicas: 0 desired");

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Located, Scene};
+use super::{DiagnosisInput, Located};
 use crate::model::*;
 
 /// A Service that a finding's message says it could not reach, and the workloads behind it.
@@ -11,7 +11,7 @@ pub struct Dependency {
     pub owners: BTreeSet<ObjectRef>,
 }
 
-pub fn of(scene: Scene, finding: &Finding) -> Option<Dependency> {
+pub fn of(input: DiagnosisInput, finding: &Finding) -> Option<Dependency> {
     if !matches!(
         finding.effect,
         Effect::Connection | Effect::Dns | Effect::Routing | Effect::Admission | Effect::Controller
@@ -27,9 +27,9 @@ pub fn of(scene: Scene, finding: &Finding) -> Option<Dependency> {
         labels.next().or(finding.subject.object.as_ref().map(|id| id.namespace.as_str())),
     );
     let by_name = namespace
-        .and_then(|namespace| scene.state.get(&ObjectRef::new(Kind::Service, namespace, name)));
+        .and_then(|namespace| input.state.get(&ObjectRef::new(Kind::Service, namespace, name)));
     let by_address = || {
-        scene
+        input
             .state
             .of_kind(Kind::Service)
             .find(|it| it.service().is_some_and(|it| it.spec.cluster_ip == host))
@@ -37,11 +37,11 @@ pub fn of(scene: Scene, finding: &Finding) -> Option<Dependency> {
     let service = by_name.or_else(by_address)?;
     let selector =
         Selector { match_labels: service.service()?.spec.selector.clone(), ..Selector::default() };
-    let pods = scene.state.in_namespace(Kind::Pod, &service.id.namespace);
+    let pods = input.state.in_namespace(Kind::Pod, &service.id.namespace);
     let behind =
         pods.filter(|pod| !selector.match_labels.is_empty() && selector.matches(&pod.meta.labels));
     let owners =
-        behind.map(|pod| scene.state.workload_of(&pod.id)).chain([service.id.clone()]).collect();
+        behind.map(|pod| input.state.workload_of(&pod.id)).chain([service.id.clone()]).collect();
     Some(Dependency { service: service.id.clone(), owners })
 }
 

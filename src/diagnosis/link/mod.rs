@@ -5,7 +5,7 @@ mod same_line;
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::{Scene, rank, unrecognized};
+use super::{DiagnosisInput, rank, unrecognized};
 use crate::{model::*, signature::Signature};
 use dependency::{Dependency, upstream};
 pub(super) use same_line::name_inner_errors;
@@ -22,20 +22,20 @@ struct Located<'a> {
     nodes: BTreeSet<&'a str>,
 }
 
-pub(super) fn link(scene: Scene, findings: &mut [Finding]) {
-    let located: Vec<_> = findings.iter().map(|finding| locate(scene, finding)).collect();
+pub(super) fn link(input: DiagnosisInput, findings: &mut [Finding]) {
+    let located: Vec<_> = findings.iter().map(|finding| locate(input, finding)).collect();
     let mut causes: Vec<_> = (0..findings.len())
         .filter(|&at| located[at].as_ref().is_some_and(Located::can_explain))
         .collect();
     // The strongest claims are linked first, so that it is the weakest that a cycle leaves out.
-    causes.sort_by_cached_key(|&at| std::cmp::Reverse(rank::weight(scene, &findings[at], 0).0));
+    causes.sort_by_cached_key(|&at| std::cmp::Reverse(rank::weight(input, &findings[at], 0).0));
     let index = Index::new(&located, &causes);
 
     let mut links: Vec<Vec<(usize, String)>> = vec![Vec::new(); findings.len()];
     let mut proposals = Vec::new();
     for (at, effect) in located.iter().enumerate() {
         let Some(effect) = effect else { continue };
-        let dependency = dependency::of(scene, effect.finding);
+        let dependency = dependency::of(input, effect.finding);
         let reasons = index.candidates(effect, dependency.as_ref()).filter_map(|strength| {
             let cause = located[causes[strength]].as_ref()?;
             let is_possible = cause.finding.key != effect.finding.key
@@ -111,16 +111,16 @@ impl<'a> Index<'a> {
     }
 }
 
-fn locate<'a>(scene: Scene<'a>, finding: &'a Finding) -> Option<Located<'a>> {
+fn locate<'a>(input: DiagnosisInput<'a>, finding: &'a Finding) -> Option<Located<'a>> {
     let (nodes, others): (Vec<_>, Vec<_>) =
         finding.objects.iter().partition(|id| id.kind == Kind::Node);
-    let pods = others.iter().filter_map(|id| scene.state.last_known(id)?.pod());
+    let pods = others.iter().filter_map(|id| input.state.last_known(id)?.pod());
     let nodes =
         nodes.iter().map(|id| id.name.as_str()).chain(pods.map(|pod| pod.spec.node_name.as_str()));
     Some(Located {
         finding,
-        signature: scene.catalogue.get(&finding.id).filter(|signature| !signature.noise)?,
-        owners: others.iter().flat_map(|&id| [id.clone(), scene.state.workload_of(id)]).collect(),
+        signature: input.catalogue.get(&finding.id).filter(|signature| !signature.noise)?,
+        owners: others.iter().flat_map(|&id| [id.clone(), input.state.workload_of(id)]).collect(),
         nodes: nodes
             .chain(finding.subject.node.as_deref())
             .filter(|name| !name.is_empty())

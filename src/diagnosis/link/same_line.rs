@@ -2,7 +2,7 @@
 
 use std::{cell::LazyCell, collections::HashMap};
 
-use super::{Located, Scene};
+use super::{DiagnosisInput, Located};
 use crate::{diagnosis::unrecognized, model::*, signature::Signature};
 
 /// The family whose signatures name a class of error, whichever program has it.
@@ -68,8 +68,8 @@ pub(super) fn is_stray_guess(cause: &Located, effect: &Located) -> bool {
 
 /// A title that says only what failed gains the error inside: `… (permission denied)`.
 /// A specific symptom tells more than a class does, so it is preferred.
-pub fn name_inner_errors(scene: Scene, findings: &mut [Finding]) {
-    let signature = |finding: &Finding| scene.catalogue.get(&finding.id);
+pub fn name_inner_errors(input: DiagnosisInput, findings: &mut [Finding]) {
+    let signature = |finding: &Finding| input.catalogue.get(&finding.id);
     let wrappers: HashMap<_, _> = findings
         .iter()
         .filter(|finding| signature(finding).is_some_and(|it| it.generic && !is_class(it)))

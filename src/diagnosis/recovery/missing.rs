@@ -2,7 +2,7 @@
 
 use jiff::SignedDuration;
 
-use super::{Scene, Sighting};
+use super::{DiagnosisInput, Suspect};
 use crate::model::*;
 
 /// Each kind that a pod refers to, the signature for its absence, and the capture that names it.
@@ -15,9 +15,9 @@ pub const MISSING: &[(Kind, &str, &str)] = &[
 /// kubectl rounds ages, so in text a message may seem a little later than the object that ended it.
 const ROUNDING: SignedDuration = SignedDuration::from_mins(1);
 
-pub(super) fn created_since(scene: Scene, sighting: &Sighting) -> Option<ObjectRef> {
-    let &(kind, _, capture) = MISSING.iter().find(|(_, id, _)| **id == *sighting.signature.id)?;
-    let id = sighting.subject.object.as_ref()?.sibling(kind, &sighting.values.get(capture)?.text);
-    let created = scene.state.get(&id)?.meta.creation_timestamp?;
-    (sighting.last?.duration_since(created) <= ROUNDING).then_some(id)
+pub(super) fn created_since(input: DiagnosisInput, suspect: &Suspect) -> Option<ObjectRef> {
+    let &(kind, _, capture) = MISSING.iter().find(|(_, id, _)| **id == *suspect.signature.id)?;
+    let id = suspect.subject.object.as_ref()?.sibling(kind, &suspect.values.get(capture)?.text);
+    let created = input.state.get(&id)?.meta.creation_timestamp?;
+    (suspect.last?.duration_since(created) <= ROUNDING).then_some(id)
 }

@@ -1,4 +1,4 @@
-//! Judges whether a sighting still stands. Only later evidence of health resolves one, never silence.
+//! Judges whether a suspect still stands. Only later evidence of health resolves one, never silence.
 
 mod access;
 mod missing;
@@ -7,8 +7,8 @@ mod pods;
 use jiff::SignedDuration;
 
 use super::{
-    Scene, own_pod,
-    sighting::{Basis, Sighting},
+    DiagnosisInput, own_pod,
+    suspect::{Basis, Suspect},
 };
 use crate::model::*;
 pub(super) use access::review_wanted;
@@ -23,82 +23,82 @@ const SLACK: SignedDuration = SignedDuration::from_secs(2);
 
 const LATER_RUN_DIFFERS: &str = "a later run ended without it";
 
-pub(super) fn judge(scene: Scene, sighting: &mut Sighting) {
-    if matches!(sighting.basis, Basis::Connection { .. }) {
+pub(super) fn judge(input: DiagnosisInput, suspect: &mut Suspect) {
+    if matches!(suspect.basis, Basis::Connection { .. }) {
         // What is a hiccup in another program's log here means that nothing could be read.
-        sighting.severity = sighting.severity.max(Severity::Error);
+        suspect.severity = suspect.severity.max(Severity::Error);
     }
-    sighting.time_to_failure = own_pod::time_to_failure(scene, sighting);
-    sighting.recovery = recovery(scene, sighting);
+    suspect.time_to_failure = own_pod::time_to_failure(input, suspect);
+    suspect.recovery = recovery(input, suspect);
 }
 
-/// Of one finding's sightings: if the latest run has the fault too, the earlier runs are the same outage.
-pub(super) fn rejoin_earlier_runs(sightings: &mut [Sighting]) {
-    if sightings.iter().any(Sighting::is_active) {
-        for sighting in sightings {
-            sighting.recovery.take_if(|reason| reason == LATER_RUN_DIFFERS);
+/// Of one finding's suspects: if the latest run has the fault too, the earlier runs are the same outage.
+pub(super) fn rejoin_earlier_runs(suspects: &mut [Suspect]) {
+    if suspects.iter().any(Suspect::is_active) {
+        for suspect in suspects {
+            suspect.recovery.take_if(|reason| reason == LATER_RUN_DIFFERS);
         }
     }
 }
 
-fn recovery(scene: Scene, sighting: &Sighting) -> Option<String> {
-    match &sighting.basis {
-        Basis::Status | Basis::Comparison => return None,
+fn recovery(input: DiagnosisInput, suspect: &Suspect) -> Option<String> {
+    match &suspect.basis {
+        Basis::Status | Basis::Comparison | Basis::Deviation | Basis::Change => return None,
         Basis::Connection { is_latest: false } => {
             return Some("later tries ended differently".into());
         }
         Basis::Connection { .. } => {
-            return scene.is_connected.then(|| "the server answers again".into());
+            return input.is_connected.then(|| "the server answers again".into());
         }
         Basis::Log(log) if log.is_cleared => {
             return Some("a later line shows that it recovered".into());
         }
         _ => {}
     }
-    if access::is_allowed_now(scene, sighting) {
+    if access::is_allowed_now(input, suspect) {
         return Some("the API now allows it".into());
     }
-    if let Some(id) = missing::created_since(scene, sighting) {
+    if let Some(id) = missing::created_since(input, suspect) {
         return Some(format!("{} exists now", id.kind_and_name()));
     }
-    if sighting.signature.lingers && !scene.is_older(sighting.last, None, STALE) {
+    if suspect.signature.lingers && !input.is_older(suspect.last, None, STALE) {
         return None;
     }
-    let node = sighting.subject.node.as_deref().map(ObjectRef::node);
+    let node = suspect.subject.node.as_deref().map(ObjectRef::node);
     // A pod's events repeat its node's fault, and a pod that was never unready can't show that it is over.
-    let ready = node.as_ref().and_then(|id| scene.state.get(id)?.condition("Ready"));
-    if sighting.signature.scope == Scope::Node
-        && matches!(sighting.basis, Basis::Event)
+    let ready = node.as_ref().and_then(|id| input.state.get(id)?.condition("Ready"));
+    if suspect.signature.scope == Scope::Node
+        && matches!(suspect.basis, Basis::Event)
         && ready
-            .is_some_and(|ready| ready.is_true() && is_after(ready.last_transition_time, sighting))
+            .is_some_and(|ready| ready.is_true() && is_after(ready.last_transition_time, suspect))
     {
         return Some("its node has become ready since".into());
     }
-    let id = sighting.subject.object.as_ref().or(node.as_ref())?;
-    match scene.state.get(id) {
-        _ if id.kind == Kind::Pod => pods::recovery(scene, sighting, id),
-        Some(object) => is_sound(scene, sighting, object)
+    let id = suspect.subject.object.as_ref().or(node.as_ref())?;
+    match input.state.get(id) {
+        _ if id.kind == Kind::Pod => pods::recovery(input, suspect, id),
+        Some(object) => is_sound(input, suspect, object)
             .then(|| format!("{} is healthy now", id.kind_and_name())),
-        None => (sighting.subject.object.is_some() && scene.state.is_absent(id))
+        None => (suspect.subject.object.is_some() && input.state.is_absent(id))
             .then(|| format!("{} is gone", id.kind_and_name())),
     }
 }
 
-fn is_after(time: Option<Time>, sighting: &Sighting) -> bool {
-    time.zip(sighting.last).is_some_and(|(time, last)| last.duration_since(time) < SLACK)
+fn is_after(time: Option<Time>, suspect: &Suspect) -> bool {
+    time.zip(suspect.last).is_some_and(|(time, last)| last.duration_since(time) < SLACK)
 }
 
-fn is_sound(scene: Scene, sighting: &Sighting, object: &Object) -> bool {
-    let is_quiet = scene.is_older(sighting.last, None, QUIET);
+fn is_sound(input: DiagnosisInput, suspect: &Suspect, object: &Object) -> bool {
+    let is_quiet = input.is_older(suspect.last, None, QUIET);
     let turned_good = |kind| {
         object.condition(kind).is_some_and(|it| {
-            it.is_true() && (is_quiet || is_after(it.last_transition_time, sighting))
+            it.is_true() && (is_quiet || is_after(it.last_transition_time, suspect))
         })
     };
     match &object.body {
         Body::Claim(claim) => {
             claim.status.phase == "Bound"
-                && (is_quiet || sighting.signature.effect == Effect::Volume)
+                && (is_quiet || suspect.signature.effect == Effect::Volume)
         }
         Body::Service(service) => !service.status.load_balancer.ingress.is_empty() && is_quiet,
         Body::Ingress(ingress) => !ingress.status.load_balancer.ingress.is_empty() && is_quiet,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use jiff::SignedDuration;
 
 use super::{
-    Basis, LATER_RUN_DIFFERS, QUIET, SLACK, STALE, Scene, Sighting, is_after,
+    Basis, DiagnosisInput, LATER_RUN_DIFFERS, QUIET, SLACK, STALE, Suspect, is_after,
     own_pod::{self, containers, has_restarted_lately},
 };
 use crate::model::*;
@@ -20,47 +20,46 @@ fn is_in_service(pod: &Object) -> bool {
         && pod.pod().is_some_and(|pod| pod.status.phase != "Failed")
 }
 
-pub fn recovery(scene: Scene, sighting: &Sighting, id: &ObjectRef) -> Option<String> {
-    let own = own_pod::find(scene, sighting);
-    let workload = sighting.subject.workload.as_ref().unwrap_or(id);
+pub fn recovery(input: DiagnosisInput, suspect: &Suspect, id: &ObjectRef) -> Option<String> {
+    let own = own_pod::find(input, suspect);
+    let workload = suspect.subject.workload.as_ref().unwrap_or(id);
     match own {
         Some((pod, true)) if is_in_service(pod) => {
-            return has_recovered(scene, sighting, pod, true).map(str::to_owned);
+            return has_recovered(input, suspect, pod, true).map(str::to_owned);
         }
         // A failed pod is kept to be looked at, and a terminating one may be stuck.
         Some((pod, true))
             if pod.meta.deletion_timestamp.is_none()
-                && !scene.is_older(sighting.last, None, STALE) =>
+                && !input.is_older(suspect.last, None, STALE) =>
         {
             return None;
         }
-        Some((_, true)) if sighting.signature.effect == Effect::Teardown => return None,
-        None if !scene.state.is_absent(id) => return None,
+        Some((_, true)) if suspect.signature.effect == Effect::Teardown => return None,
+        None if !input.state.is_absent(id) => return None,
         _ => {}
     }
     let successors: Vec<_> =
-        scene.state.pods_of(workload).filter(|pod| is_in_service(pod)).collect();
+        input.state.pods_of(workload).filter(|pod| is_in_service(pod)).collect();
     if successors.is_empty() {
-        let wants_none = scene
+        let wants_none = input
             .state
             .get(workload)
             .and_then(|it| it.workload())
             .is_some_and(|it| it.spec.replicas == Some(0));
         // Pasted text may be about a pod that a table beside it no longer shows.
         let is_known_gone = own.is_some()
-            || scene.state.of_kind(Kind::Pod).next().is_none_or(|pod| pod.detail == Detail::Whole);
-        return (is_known_gone && (wants_none || scene.state.is_absent(workload)))
+            || input.state.of_kind(Kind::Pod).next().is_none_or(|pod| pod.detail == Detail::Whole);
+        return (is_known_gone && (wants_none || input.state.is_absent(workload)))
             .then(|| "the pod is gone".into());
     }
-    let (recovered, unproven): (Vec<_>, Vec<_>) = successors
-        .into_iter()
-        .partition(|pod| has_recovered(scene, sighting, pod, false).is_some());
+    let (recovered, unproven): (Vec<_>, Vec<_>) =
+        successors.into_iter().partition(|pod| has_recovered(input, suspect, pod, false).is_some());
     // A rollout keeps adding replicas. One that hasn't failed is vouched for by a twin that came after the fault and recovered.
     let is_vouched_for = |pod: &&Arc<Object>| {
         let is_unblemished = pod.pod_columns().is_some_and(|row| row.restarts == 0)
             && pod.pod_health() != Some(Health::Broken);
         let is_twin = |other: &&Arc<Object>| {
-            other.owner() == pod.owner() && is_after(other.meta.creation_timestamp, sighting)
+            other.owner() == pod.owner() && is_after(other.meta.creation_timestamp, suspect)
         };
         is_unblemished && recovered.iter().any(is_twin)
     };
@@ -70,23 +69,23 @@ pub fn recovery(scene: Scene, sighting: &Sighting, id: &ObjectRef) -> Option<Str
 
 /// Whether a pod shows that the fault is over: the pod that had it, or one that took its place.
 fn has_recovered(
-    scene: Scene,
-    sighting: &Sighting,
+    input: DiagnosisInput,
+    suspect: &Suspect,
     pod: &Object,
     is_same_pod: bool,
 ) -> Option<&'static str> {
-    let (signature, health) = (sighting.signature, pod.pod_health()?);
+    let (signature, health) = (suspect.signature, pod.pod_health()?);
     if health == Health::Completed {
         return Some("the pod has completed");
     }
-    let is_later = |time: Option<Time>| !is_same_pod || is_after(time, sighting);
+    let is_later = |time: Option<Time>| !is_same_pod || is_after(time, suspect);
     let started = |status: &ContainerStatus| match (&status.state.running, status.last_exit()) {
         (Some(running), _) => running.started_at,
         (None, exit) => {
             exit.filter(|exit| exit.reason != "StartError").and_then(|exit| exit.started_at)
         }
     };
-    let is_from_kubernetes = sighting.witness == Witness::Api;
+    let is_from_kubernetes = suspect.witness == Witness::Api;
     match signature.effect {
         Effect::Scheduling if is_from_kubernetes => {
             let is_scheduled = !pod.pod()?.spec.node_name.is_empty() || health == Health::Healthy;
@@ -94,7 +93,7 @@ fn has_recovered(
         }
         Effect::Image | Effect::Sandbox | Effect::Volume | Effect::ContainerStart
             if is_from_kubernetes
-                && containers(pod, sighting)
+                && containers(pod, suspect)
                     .filter_map(started)
                     .any(|time| is_later(Some(time))) =>
         {
@@ -103,48 +102,48 @@ fn has_recovered(
         _ => {}
     }
     if pod.detail == Detail::Row {
-        return row_recovery(scene, sighting, pod, health);
+        return row_recovery(input, suspect, pod, health);
     }
 
     let is_crash = signature.fatal
         || signature.effect == Effect::Crash
-        || matches!(sighting.basis, Basis::PastStatus);
-    let is_from_earlier_run =
-        |status: &ContainerStatus| match sighting.log().and_then(|log| log.run) {
-            Some(Run::Numbered(run)) if is_same_pod => {
-                run < status.restart_count || status.state.running.is_none()
-            }
-            Some(Run::Previous) => true,
-            _ => matches!(sighting.basis, Basis::PastStatus) || is_later(started(status)),
-        };
+        || matches!(suspect.basis, Basis::PastStatus);
+    let is_from_earlier_run = |status: &ContainerStatus| match suspect.log().and_then(|log| log.run)
+    {
+        Some(Run::Numbered(run)) if is_same_pod => {
+            run < status.restart_count || status.state.running.is_none()
+        }
+        Some(Run::Previous) => true,
+        _ => matches!(suspect.basis, Basis::PastStatus) || is_later(started(status)),
+    };
     let longest_wait = if signature.role == Role::Cause && !signature.generic {
         SignedDuration::from_hours(24)
     } else {
         QUIET
     };
-    let mut own = containers(pod, sighting).peekable();
+    let mut own = containers(pod, suspect).peekable();
     if is_crash && own.peek().is_some() && own.all(is_from_earlier_run) {
-        if containers(pod, sighting)
-            .all(|status| has_outlived(scene, status, sighting.time_to_failure, longest_wait))
+        if containers(pod, suspect)
+            .all(|status| has_outlived(input, status, suspect.time_to_failure, longest_wait))
         {
             return Some("the container has outlived its earlier time to failure");
         }
         let fails_otherwise =
-            containers(pod, sighting).any(|status| has_ended_without(scene, sighting, pod, status));
+            containers(pod, suspect).any(|status| has_ended_without(input, suspect, pod, status));
         return fails_otherwise.then_some(LATER_RUN_DIFFERS);
     }
 
     let is_steady = pod.pod()?.status.container_statuses.iter().all(|status| {
-        status.last_exit().is_none_or(|exit| has_outlived(scene, status, exit.lifetime(), QUIET))
+        status.last_exit().is_none_or(|exit| has_outlived(input, status, exit.lifetime(), QUIET))
     });
     if health != Health::Healthy || !is_steady {
         return None;
     }
     // A line printed as the pod turned ready may be the first of many, so it is given time to recur.
     if is_same_pod
-        && sighting.log().is_some()
-        && sighting.last.is_some()
-        && !scene.is_older(sighting.last, None, SLACK * 3)
+        && suspect.log().is_some()
+        && suspect.last.is_some()
+        && !input.is_older(suspect.last, None, SLACK * 3)
     {
         return None;
     }
@@ -152,38 +151,38 @@ fn has_recovered(
         _ if is_later(pod.condition("Ready").and_then(|ready| ready.last_transition_time)) => {
             Some("the pod has become ready since")
         }
-        _ if sighting.log().is_some() && sighting.last.is_none() => {
-            let has_gone_on = sighting
+        _ if suspect.log().is_some() && suspect.last.is_none() => {
+            let has_gone_on = suspect
                 .log()
                 .is_some_and(|log| log.lines_after > QUIET_LINES || log.run == Some(Run::Previous));
             has_gone_on.then_some("the pod is ready, and its log has gone on without it")
         }
-        _ => scene
-            .is_older(sighting.last, None, QUIET)
+        _ => input
+            .is_older(suspect.last, None, QUIET)
             .then_some("the pod is ready, and it has not recurred"),
     }
 }
 
-/// A table's row has no times to set against the sighting's, so only the log itself can show that it is past.
+/// A table's row has no times to set against the suspect's, so only the log itself can show that it is past.
 fn row_recovery(
-    scene: Scene,
-    sighting: &Sighting,
+    input: DiagnosisInput,
+    suspect: &Suspect,
     pod: &Object,
     health: Health,
 ) -> Option<&'static str> {
-    let is_calm = health == Health::Healthy && !has_restarted_lately(scene, pod);
-    let is_past = match sighting.log() {
-        Some(log) if sighting.last.is_some() => {
-            log.reached.is_some() && scene.is_older(sighting.last, log.reached, QUIET)
+    let is_calm = health == Health::Healthy && !has_restarted_lately(input, pod);
+    let is_past = match suspect.log() {
+        Some(log) if suspect.last.is_some() => {
+            log.reached.is_some() && input.is_older(suspect.last, log.reached, QUIET)
         }
         Some(log) => log.lines_after > QUIET_LINES,
-        None => scene.is_older(sighting.last, None, QUIET),
+        None => input.is_older(suspect.last, None, QUIET),
     };
     (is_calm && is_past).then_some("the pod is ready, and it has not recurred")
 }
 
 fn has_outlived(
-    scene: Scene,
+    input: DiagnosisInput,
     status: &ContainerStatus,
     lifetime: Option<SignedDuration>,
     at_most: SignedDuration,
@@ -192,30 +191,30 @@ fn has_outlived(
     let lifetime = lifetime.unwrap_or(USUAL_TIME_TO_FAILURE).clamp(SignedDuration::ZERO, at_most);
     let needed = (lifetime + lifetime / 2 + SLACK * 2).min(at_most);
     match (&status.state.running, &status.state.terminated) {
-        (Some(running), _) => scene.is_older(running.started_at, None, needed),
+        (Some(running), _) => input.is_older(running.started_at, None, needed),
         // An init container's work is done once it exits cleanly. Another would be restarted.
         (None, Some(exit)) => !exit.failed() && status.ready,
         _ => false,
     }
 }
 
-/// Whether a whole later run was read. Had the fault recurred in it, that would be a sighting of its own.
+/// Whether a whole later run was read. Had the fault recurred in it, that would be a suspect of its own.
 fn has_ended_without(
-    scene: Scene,
-    sighting: &Sighting,
+    input: DiagnosisInput,
+    suspect: &Suspect,
     pod: &Object,
     status: &ContainerStatus,
 ) -> bool {
-    let Some(exit) = status.last_exit().filter(|_| sighting.log().is_some()) else { return false };
-    let is_later_run = sighting.last.is_some() && exit.started_at > sighting.last;
+    let Some(exit) = status.last_exit().filter(|_| suspect.log().is_some()) else { return false };
+    let is_later_run = suspect.last.is_some() && exit.started_at > suspect.last;
     let was_read = || {
         let of_container = |origin: &Origin| matches!(origin, Origin::Container { container, .. } if *container == status.name);
-        scene.logs.streams_of(&pod.id).iter().any(|log| {
+        input.logs.streams_of(&pod.id).iter().any(|log| {
             of_container(&log.stream.origin)
                 && log.first_time >= exit.started_at
-                && !scene.is_older(log.last_time, exit.finished_at, QUIET)
-                && scene.is_older(log.last_time, None, SLACK * 2)
+                && !input.is_older(log.last_time, exit.finished_at, QUIET)
+                && input.is_older(log.last_time, None, SLACK * 2)
         })
     };
-    is_later_run && scene.is_older(exit.finished_at, None, SLACK * 2) && was_read()
+    is_later_run && input.is_older(exit.finished_at, None, SLACK * 2) && was_read()
 }

@@ -6,7 +6,7 @@ use std::{
     iter,
 };
 
-use super::{Scene, severity};
+use super::{DiagnosisInput, severity};
 use crate::{model::*, timeline::State};
 
 /// Owner references can form a circle.
@@ -44,12 +44,12 @@ impl<'a> Chain<'a> {
     }
 }
 
-pub(super) fn find(scene: Scene<'_>) -> Vec<Chain<'_>> {
-    let troubled = scene.state.objects().filter(|it| it.resource_health().needs_attention());
-    let mut runs = Runs { state: scene.state, latest: HashMap::new() };
+pub(super) fn find(input: DiagnosisInput<'_>) -> Vec<Chain<'_>> {
+    let troubled = input.state.objects().filter(|it| it.resource_health().needs_attention());
+    let mut runs = Runs { state: input.state, latest: HashMap::new() };
     let mut by_top = BTreeMap::<&ObjectRef, Vec<(usize, Troubled)>>::new();
     for object in troubled {
-        let line: Vec<&Object> = lineage(scene.state, object).collect();
+        let line: Vec<&Object> = lineage(input.state, object).collect();
         let is_past = |it: &&Object| {
             it.resource_health() == ResourceHealth::Inactive || runs.is_superseded(it)
         };
@@ -57,8 +57,8 @@ pub(super) fn find(scene: Scene<'_>) -> Vec<Chain<'_>> {
             continue;
         }
         let depth = line.windows(2).take_while(|pair| is_one_fault(pair[0], pair[1])).count();
-        let signals = severity::signals(scene, object);
-        let severity = severity::of(scene, &line, &signals);
+        let signals = severity::signals(input, object);
+        let severity = severity::of(input, &line, &signals);
         let member = Troubled { object, signals, severity };
         by_top.entry(&line[depth].id).or_default().push((depth, member));
     }

@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::{DEGRADED, FAILED, PAUSED, PROGRESSING, STALE, Scene, chains};
+use super::{DEGRADED, DiagnosisInput, FAILED, PAUSED, PROGRESSING, STALE, chains};
 use crate::model::*;
 
 const MOST_CAUSES: usize = 3;
@@ -15,7 +15,7 @@ struct Related {
     below: BTreeSet<usize>,
 }
 
-pub(in crate::diagnosis) fn link(scene: Scene, findings: &mut [Finding]) {
+pub(in crate::diagnosis) fn link(input: DiagnosisInput, findings: &mut [Finding]) {
     let is_state = |it: &Finding| [FAILED, DEGRADED, PROGRESSING, PAUSED, STALE].contains(&&*it.id);
     let states: Vec<_> = (0..findings.len()).filter(|&at| is_state(&findings[at])).collect();
     if states.is_empty() {
@@ -27,20 +27,24 @@ pub(in crate::diagnosis) fn link(scene: Scene, findings: &mut [Finding]) {
         let checks = finding.subject.object.iter().flat_map(|id| &id.kind.description().checks);
         finding.checks.extend(checks.map(|check| check.command(&finding.values)));
     }
-    let mut related = related(scene, findings, &states);
+    let mut related = related(input, findings, &states);
     let keys = findings.iter().enumerate().map(|(at, it)| (it.key.clone(), at)).collect();
     let mut graph = Graph { findings, keys };
     for at in states {
-        graph.explain(scene, at, related.remove(&at).unwrap_or_default());
+        graph.explain(input, at, related.remove(&at).unwrap_or_default());
     }
 }
 
-fn related(scene: Scene, findings: &[Finding], states: &[usize]) -> HashMap<usize, Related> {
+fn related(
+    input: DiagnosisInput,
+    findings: &[Finding],
+    states: &[usize],
+) -> HashMap<usize, Related> {
     let (mut by_object, mut by_mark) = (HashMap::new(), HashMap::<_, Vec<_>>::new());
     let mut marks = BTreeMap::new();
     for &at in states {
         by_object.extend(findings[at].objects.iter().map(|id| (id, at)));
-        let manager = findings[at].subject.object.as_ref().and_then(|id| scene.state.get(id));
+        let manager = findings[at].subject.object.as_ref().and_then(|id| input.state.get(id));
         let Some(manager) = manager else { continue };
         let signal = manager.health_signals().into_iter().next().unwrap_or_default();
         for mark in &manager.id.kind.description().manages {
@@ -64,8 +68,8 @@ fn related(scene: Scene, findings: &[Finding], states: &[usize]) -> HashMap<usiz
         if let Some(at) = own.filter(|&at| at != other) {
             related.entry(at).or_default().own.insert(other);
         }
-        let known = finding.objects.iter().filter_map(|id| scene.state.last_known(id));
-        for object in known.flat_map(|object| chains::lineage(scene.state, object)) {
+        let known = finding.objects.iter().filter_map(|id| input.state.last_known(id));
+        for object in known.flat_map(|object| chains::lineage(input.state, object)) {
             let above = by_object.get(&object.id).copied().into_iter().chain(managers_of(object));
             for at in above.filter(|&at| at != other && Some(at) != own) {
                 related.entry(at).or_default().below.insert(other);
@@ -81,7 +85,7 @@ struct Graph<'a> {
 }
 
 impl Graph<'_> {
-    fn explain(&mut self, scene: Scene, at: usize, Related { own, below }: Related) {
+    fn explain(&mut self, input: DiagnosisInput, at: usize, Related { own, below }: Related) {
         let (state, findings) = (&self.findings[at], &*self.findings);
         let Some(name) = state.subject.object.as_ref().map(ObjectRef::kind_and_name) else {
             return;
@@ -94,7 +98,7 @@ impl Graph<'_> {
             .collect();
         let tells_more = |other: &usize| {
             let other = &findings[*other];
-            let is_vague = scene.catalogue.get(&other.id).is_none_or(|it| it.generic);
+            let is_vague = input.catalogue.get(&other.id).is_none_or(|it| it.generic);
             can_follow
                 && match (other.role, is_vague) {
                     (Role::Cause, false) => true,

@@ -7,8 +7,8 @@ mod severity;
 use std::collections::HashMap;
 
 use super::{
-    Scene,
-    sighting::{Basis, Sighting, subject_of},
+    DiagnosisInput,
+    suspect::{Basis, Suspect, subject_of},
     trust,
 };
 use crate::model::*;
@@ -25,31 +25,31 @@ const DELETING: &str = "finalizer-blocks-deletion";
 /// How many of one object's signals are quoted and matched.
 pub(super) const MOST_SIGNALS: usize = 4;
 
-/// Adds one sighting for each chain of troubled resources, and fits those that are about its
+/// Adds one suspect for each chain of troubled resources, and fits those that are about its
 /// members to it.
-pub(super) fn add<'a>(scene: Scene<'a>, sightings: &mut Vec<Sighting<'a>>) {
-    let chains = chains::find(scene);
+pub(super) fn add<'a>(input: DiagnosisInput<'a>, suspects: &mut Vec<Suspect<'a>>) {
+    let chains = chains::find(input);
     let members = chains.iter().flat_map(|chain| chain.members.iter().map(move |it| (chain, it)));
     let members: HashMap<_, _> = members.map(|(chain, it)| (&it.object.id, (chain, it))).collect();
-    sightings.retain_mut(|sighting| {
-        let id = sighting.subject.object.as_ref().filter(|id| !id.kind.is_built_in());
-        let is_from_status = id.is_some() && matches!(sighting.basis, Basis::Status);
+    suspects.retain_mut(|suspect| {
+        let id = suspect.subject.object.as_ref().filter(|id| !id.kind.is_built_in());
+        let is_from_status = id.is_some() && matches!(suspect.basis, Basis::Status);
         let Some(&(chain, member)) = id.and_then(|id| members.get(id)) else {
             return !is_from_status;
         };
         // Each owner repeats the message from below, and that is one finding.
         if chain.members.len() > 1 {
-            sighting.subject.workload = Some(chain.top().object.id.clone());
+            suspect.subject.workload = Some(chain.top().object.id.clone());
         }
-        !is_from_status || limit(scene, member, sighting)
+        !is_from_status || limit(input, member, suspect)
     });
-    sightings.extend(chains.iter().filter_map(|chain| of_chain(scene, chain)));
+    suspects.extend(chains.iter().filter_map(|chain| of_chain(input, chain)));
 }
 
-fn of_chain<'a>(scene: Scene<'a>, chain: &Chain) -> Option<Sighting<'a>> {
+fn of_chain<'a>(input: DiagnosisInput<'a>, chain: &Chain) -> Option<Suspect<'a>> {
     let (top, worst) = (chain.top(), chain.worst());
     let (severity, signal) = (worst.severity?, worst.signals.first()?);
-    let signature = scene.catalogue.get(match signal.health {
+    let signature = input.catalogue.get(match signal.health {
         ResourceHealth::Failed => FAILED,
         ResourceHealth::Degraded => DEGRADED,
         ResourceHealth::Progressing => PROGRESSING,
@@ -77,14 +77,14 @@ fn of_chain<'a>(scene: Scene<'a>, chain: &Chain) -> Option<Sighting<'a>> {
         Some((name.to_owned(), value))
     };
     let others = chain.members.iter().filter(|it| it.object.id != worst.object.id);
-    let subject = subject_of(scene, &top.object.id, None);
-    Some(Sighting {
+    let subject = subject_of(input, &top.object.id, None);
+    Some(Suspect {
         severity,
         first: signal.since,
         values: values.into_iter().filter_map(typed).collect(),
         evidence: [worst].into_iter().chain(others).flat_map(evidence).collect(),
         affects: chain.members.iter().map(|member| member.object.id.clone()).collect(),
-        ..Sighting::new(signature, Basis::Comparison, subject, Witness::Api)
+        ..Suspect::new(signature, Basis::Comparison, subject, Witness::Api)
     })
 }
 
@@ -103,16 +103,16 @@ fn evidence(member: &Troubled) -> Vec<Evidence> {
 /// A controller's message is about its resource, whatever it quotes, and whoever may write the
 /// spec has a say in it. So it proves nothing about a node or the cluster.
 /// False if the match is no news.
-fn limit(scene: Scene, member: &Troubled, sighting: &mut Sighting) -> bool {
-    let Some(most) = severity::of_match(scene, member, sighting.signature) else { return false };
-    sighting.severity = sighting.severity.min(most);
-    sighting.values.values_mut().for_each(|value| value.provenance = Provenance::Line);
+fn limit(input: DiagnosisInput, member: &Troubled, suspect: &mut Suspect) -> bool {
+    let Some(most) = severity::of_match(input, member, suspect.signature) else { return false };
+    suspect.severity = suspect.severity.min(most);
+    suspect.values.values_mut().for_each(|value| value.provenance = Provenance::Line);
     let namespace = &member.object.id.namespace;
     if !namespace.is_empty() && !is_system_namespace(namespace) {
-        sighting.trust = Trust::Namespace(namespace.clone());
+        suspect.trust = Trust::Namespace(namespace.clone());
     }
-    if sighting.scope != Scope::Workload {
-        trust::confine(sighting);
+    if suspect.scope != Scope::Workload {
+        trust::confine(suspect);
     }
     true
 }

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use jiff::SignedDuration;
 
-use super::{Scene, chains::Troubled};
+use super::{DiagnosisInput, chains::Troubled};
 use crate::{model::*, signature::Signature};
 
 /// How long progress may take, unless the kind's description says.
@@ -20,9 +20,9 @@ const RUN_IS_RECENT: SignedDuration = SignedDuration::from_hours(7 * 24);
 const START: SignedDuration = SignedDuration::from_mins(10);
 
 /// The object's signals, the weightiest first. Not being ready yet is progress while it is new.
-pub(super) fn signals(scene: Scene, object: &Object) -> Vec<HealthSignal> {
+pub(super) fn signals(input: DiagnosisInput, object: &Object) -> Vec<HealthSignal> {
     let (mut signals, created) = (object.health_signals(), object.meta.creation_timestamp);
-    if created.is_some() && !scene.is_older(created, None, START) {
+    if created.is_some() && !input.is_older(created, None, START) {
         for signal in signals.iter_mut().filter(|it| it.may_be_starting) {
             if matches!(signal.health, ResourceHealth::Failed | ResourceHealth::Degraded) {
                 signal.health = ResourceHealth::Progressing;
@@ -34,12 +34,16 @@ pub(super) fn signals(scene: Scene, object: &Object) -> Vec<HealthSignal> {
 }
 
 /// `lineage` is the object and its owners.
-pub(super) fn of(scene: Scene, lineage: &[&Object], signals: &[HealthSignal]) -> Option<Severity> {
+pub(super) fn of(
+    input: DiagnosisInput,
+    lineage: &[&Object],
+    signals: &[HealthSignal],
+) -> Option<Severity> {
     let (object, signal) = (*lineage.first()?, signals.first()?);
     // Whoever brings a file wants to hear what is in it. On a cluster, this is everyday.
-    let everyday = (!scene.is_live).then_some(Severity::Info);
+    let everyday = (!input.is_live).then_some(Severity::Info);
     let since = signal.since.or(object.meta.creation_timestamp);
-    let has_lasted = |span| scene.is_older(since, None, span);
+    let has_lasted = |span| input.is_older(since, None, span);
     let warning_after = |span| if has_lasted(span) { Some(Severity::Warning) } else { everyday };
     let is_run = lineage.iter().any(|it| it.is_one_off());
     let has_healthy_owner =
@@ -64,13 +68,17 @@ pub(super) fn of(scene: Scene, lineage: &[&Object], signals: &[HealthSignal]) ->
 }
 
 /// The most that a signature's match on one of the resource's messages may be.
-pub(super) fn of_match(scene: Scene, member: &Troubled, signature: &Signature) -> Option<Severity> {
+pub(super) fn of_match(
+    input: DiagnosisInput,
+    member: &Troubled,
+    signature: &Signature,
+) -> Option<Severity> {
     // Many controllers never give up, so a known cause in a message is the only sign of failure.
     let may_be_retrying = member.health() == ResourceHealth::Progressing
         && !member.object.id.kind.description().never_fails;
     if !may_be_retrying || signature.generic || signature.transient {
         return member.severity;
     }
-    let is_early = scene.is_live && member.severity.is_none();
+    let is_early = input.is_live && member.severity.is_none();
     Some(if is_early { Severity::Warning } else { Severity::Error })
 }

@@ -1,13 +1,13 @@
 //! Where something fails and no signature knows why, picks the most telling lines.
 
-mod telling;
+mod log_excerpt;
 
 use std::collections::{BTreeSet, HashSet};
 
 use super::{
-    Scene,
+    DiagnosisInput,
     gather::{cite_event, speaker_of},
-    sighting::{Basis, LogContext, Sighting, subject_of},
+    suspect::{Basis, LogContext, Suspect, subject_of},
     trust,
     wording::Trouble,
 };
@@ -16,21 +16,21 @@ use crate::{
     signature::{Signature, Speaker},
     timeline::StreamSummary,
 };
-pub(super) use telling::TailCache;
+pub(super) use log_excerpt::TailCache;
 
 pub(super) const ID: &str = "unrecognized-error";
 
 pub(super) fn find<'a>(
-    scene: Scene<'a>,
+    input: DiagnosisInput<'a>,
     findings: &[Finding],
     cache: &mut TailCache,
-) -> Vec<Sighting<'a>> {
-    let Some(signature) = scene.catalogue.get(ID) else { return Vec::new() };
+) -> Vec<Suspect<'a>> {
+    let Some(signature) = input.catalogue.get(ID) else { return Vec::new() };
     cache.next_round();
     // A last resort says where the fault lies and not what it is, so the lines are still worth reading.
     let tells_why = |key: &str| {
         let id = key.split('@').next().unwrap_or(key);
-        !scene.catalogue.get(id).is_some_and(Signature::is_last_resort)
+        !input.catalogue.get(id).is_some_and(Signature::is_last_resort)
     };
     let explained = findings.iter().filter(|it| {
         it.is_alarm()
@@ -40,48 +40,48 @@ pub(super) fn find<'a>(
     let explained: BTreeSet<_> = explained.flat_map(|finding| &finding.objects).collect();
 
     let mut seen = HashSet::new();
-    let failing = scene
+    let failing = input
         .state
         .of_kind(Kind::Pod)
         .filter(|pod| is_failing(pod) && !explained.contains(&pod.id));
     let failing = failing.filter(|pod| {
-        let workload = scene.state.workload_of(&pod.id);
+        let workload = input.state.workload_of(&pod.id);
         !explained.contains(&workload) && seen.insert(workload)
     });
     let named: HashSet<_> =
         findings.iter().filter(|it| it.is_alarm()).flat_map(|it| &it.objects).collect();
-    let mut sightings: Vec<_> = failing
-        .filter_map(|pod| of_pod(scene, cache, signature, pod, named.contains(&pod.id)))
+    let mut suspects: Vec<_> = failing
+        .filter_map(|pod| of_pod(input, cache, signature, pod, named.contains(&pod.id)))
         .collect();
 
     // Errors in logs are everyday, so without a failing pod to point at one, they matter only when nothing else is known.
-    if sightings.is_empty() && explained.is_empty() {
+    if suspects.is_empty() && explained.is_empty() {
         let is_unplaced = |log: &StreamSummary| match &log.stream.origin {
             Origin::Container { pod, .. } => {
-                scene.state.last_known(pod).is_none_or(|pod| pod.detail != Detail::Whole)
+                input.state.last_known(pod).is_none_or(|pod| pod.detail != Detail::Whole)
             }
             origin => *origin != Origin::Connection,
         };
-        let logs = scene.logs.streams().into_iter().filter(is_unplaced);
+        let logs = input.logs.streams().into_iter().filter(is_unplaced);
         // Objects printed whole are full of words such as `failureThreshold`.
-        let has_objects = scene.state.of_kind(Kind::Pod).any(|pod| pod.detail > Detail::Row);
+        let has_objects = input.state.of_kind(Kind::Pod).any(|pod| pod.detail > Detail::Row);
         let needs_level = has_objects || findings.iter().any(Finding::is_alarm);
         let cited: HashSet<_> =
             findings.iter().flat_map(|it| &it.evidence).map(|it| &it.text).collect();
-        let adds_something = |it: &Sighting| {
+        let adds_something = |it: &Suspect| {
             it.severity >= Severity::Error
                 || it.evidence.iter().any(|line| !cited.contains(&line.text))
         };
-        let found = logs.filter_map(|log| of_log(scene, cache, signature, &log, needs_level));
-        sightings.extend(found.filter(adds_something));
+        let found = logs.filter_map(|log| of_log(input, cache, signature, &log, needs_level));
+        suspects.extend(found.filter(adds_something));
     }
-    sightings.extend(of_events(scene, signature, &explained));
-    sightings
+    suspects.extend(of_events(input, signature, &explained));
+    suspects
 }
 
 /// The logs whose end the last `find` needed and could not read back.
 pub(super) fn lost_logs(cache: &TailCache) -> Option<Skipped> {
-    let lost = cache.values().filter(|telling| telling.is_lost).count();
+    let lost = cache.values().filter(|excerpt| excerpt.is_lost).count();
     let reason = "their lines were matched, but were gone before the search for unknown errors";
     let source = || format!("the end of {}", counted(lost, "log"));
     (lost > 0).then(|| Skipped::new(source(), SkipCause::Limit, reason))
@@ -102,24 +102,24 @@ fn has_crashed_and_is_unready(pod: &Object) -> bool {
 }
 
 fn of_pod<'a>(
-    scene: Scene<'a>,
+    input: DiagnosisInput<'a>,
     cache: &mut TailCache,
     signature: &'a Signature,
     pod: &Object,
     is_named: bool,
-) -> Option<Sighting<'a>> {
+) -> Option<Suspect<'a>> {
     let crashed = pod
         .pod()?
         .status
         .all_containers()
         .find(|status| !status.ready && status.last_exit().is_some());
-    let telling = scene
+    let excerpt = input
         .last_runs(&pod.id, crashed.map(|status| status.name.as_str()))
         .iter()
-        .map(|log| telling::of(scene, cache, log))
-        .max_by_key(|telling| (telling.worst, !telling.lines.is_empty()));
-    let evidence = match telling.filter(|telling| !telling.lines.is_empty()) {
-        Some(telling) => telling.lines.clone(),
+        .map(|log| log_excerpt::of(input, cache, log))
+        .max_by_key(|excerpt| (excerpt.worst, !excerpt.lines.is_empty()));
+    let evidence = match excerpt.filter(|excerpt| !excerpt.lines.is_empty()) {
+        Some(excerpt) => excerpt.lines.clone(),
         None if is_named => return None,
         None => vec![Evidence::about(
             &pod.id,
@@ -127,28 +127,28 @@ fn of_pod<'a>(
         )],
     };
     let times = evidence.iter().filter_map(|line| line.time);
-    let subject = subject_of(scene, &pod.id, crashed.map(|status| status.name.as_str()));
-    Some(Sighting {
+    let subject = subject_of(input, &pod.id, crashed.map(|status| status.name.as_str()));
+    Some(Suspect {
         first: times.clone().min(),
         last: times.max(),
         time_to_failure: crashed
             .and_then(ContainerStatus::last_exit)
             .and_then(Terminated::lifetime),
         evidence,
-        ..Sighting::new(signature, Basis::Status, subject, Witness::ContainerLog)
+        ..Suspect::new(signature, Basis::Status, subject, Witness::ContainerLog)
     })
 }
 
 fn of_log<'a>(
-    scene: Scene<'a>,
+    input: DiagnosisInput<'a>,
     cache: &mut TailCache,
     signature: &'a Signature,
     log: &StreamSummary,
     needs_level: bool,
-) -> Option<Sighting<'a>> {
-    let telling = telling::of(scene, cache, log);
-    let worst = telling.worst.filter(|&worst| !needs_level || worst > Trouble::Worded)?;
-    let (subject, witness) = speaker_of(scene, &log.stream, telling.host.as_deref());
+) -> Option<Suspect<'a>> {
+    let excerpt = log_excerpt::of(input, cache, log);
+    let worst = excerpt.worst.filter(|&worst| !needs_level || worst > Trouble::Worded)?;
+    let (subject, witness) = speaker_of(input, &log.stream, excerpt.host.as_deref());
     let context = LogContext {
         run: None,
         lines_after: 0,
@@ -156,52 +156,52 @@ fn of_log<'a>(
         level: None,
         is_cleared: false,
     };
-    let times = telling.lines.iter().filter_map(|line| line.time);
-    let is_fatal = worst == Trouble::Fatal && !telling.has_gone_on;
-    Some(Sighting {
+    let times = excerpt.lines.iter().filter_map(|line| line.time);
+    let is_fatal = worst == Trouble::Fatal && !excerpt.has_gone_on;
+    Some(Suspect {
         severity: if is_fatal { signature.severity } else { Severity::Warning },
         mitigation: (!is_fatal).then_some("nothing shows that these errors did harm"),
-        count: telling.count,
+        count: excerpt.count,
         first: times.clone().min(),
         last: times.max(),
-        evidence: telling.lines.clone(),
-        ..Sighting::new(signature, Basis::Log(context), subject, witness)
+        evidence: excerpt.lines.clone(),
+        ..Suspect::new(signature, Basis::Log(context), subject, witness)
     })
 }
 
 /// Warning events that no signature claims, about pods that aren't working.
 fn of_events<'a>(
-    scene: Scene<'a>,
+    input: DiagnosisInput<'a>,
     signature: &'a Signature,
     explained: &BTreeSet<&ObjectRef>,
-) -> Vec<Sighting<'a>> {
+) -> Vec<Suspect<'a>> {
     let is_unwell = |id: &ObjectRef| {
-        scene
+        input
             .state
             .get(id)
             .and_then(|pod| pod.pod_health())
             .is_some_and(|health| health <= Health::Unready)
     };
-    let warnings = scene.state.events().filter(|event| event.warning);
+    let warnings = input.state.events().filter(|event| event.warning);
     let warnings = warnings.filter_map(|event| {
         Some((event, event.about.as_ref().filter(|id| is_unwell(id) && !explained.contains(id))?))
     });
     let unknown = warnings.filter(|(event, _)| {
-        scene.catalogue.match_line(&event.text(), &Speaker::default()).is_empty()
+        input.catalogue.match_line(&event.text(), &Speaker::default()).is_empty()
     });
-    let sightings = unknown.map(|(event, id)| Sighting {
+    let suspects = unknown.map(|(event, id)| Suspect {
         severity: if event.count >= 3 { signature.severity } else { Severity::Warning },
         count: event.count.into(),
         first: event.first,
         last: event.last,
         evidence: vec![cite_event(event, None)],
-        trust: trust::of_event(scene, event).trust,
-        ..Sighting::new(
+        trust: trust::of_event(input, event).trust,
+        ..Suspect::new(
             signature,
             Basis::Event,
-            subject_of(scene, id, event.container.as_deref()),
+            subject_of(input, id, event.container.as_deref()),
             Witness::Api,
         )
     });
-    sightings.collect()
+    suspects.collect()
 }

@@ -2,10 +2,10 @@
 
 use jiff::SignedDuration;
 
-use super::Scene;
+use super::DiagnosisInput;
 use crate::{model::*, signature::Signature};
 
-pub(super) struct Sighting<'a> {
+pub(super) struct Suspect<'a> {
     pub signature: &'a Signature,
     pub basis: Basis,
     pub subject: Subject,
@@ -41,6 +41,10 @@ pub(super) enum Basis {
     /// How an earlier run, or a pod that is finished or gone, ended.
     PastStatus,
     Comparison,
+    /// A log differs from its own past, its previous revision or its siblings.
+    Deviation,
+    /// An object was changed shortly before something that depends on it was hurt.
+    Change,
     /// klaxon's own failure to connect.
     Connection {
         is_latest: bool,
@@ -57,7 +61,7 @@ pub(super) struct LogContext {
     pub is_cleared: bool,
 }
 
-impl<'a> Sighting<'a> {
+impl<'a> Suspect<'a> {
     pub fn new(signature: &'a Signature, basis: Basis, subject: Subject, witness: Witness) -> Self {
         Self {
             signature,
@@ -95,10 +99,14 @@ impl<'a> Sighting<'a> {
 }
 
 /// The subject that an object stands for: with its workload, and the node that it is on.
-pub(super) fn subject_of(scene: Scene, id: &ObjectRef, container: Option<&str>) -> Subject {
+pub(super) fn subject_of(
+    input: DiagnosisInput,
+    id: &ObjectRef,
+    container: Option<&str>,
+) -> Subject {
     let node = match id.kind {
         Kind::Node => Some(id.name.clone()),
-        _ => scene
+        _ => input
             .state
             .last_known(id)
             .and_then(|object| object.pod())
@@ -108,7 +116,7 @@ pub(super) fn subject_of(scene: Scene, id: &ObjectRef, container: Option<&str>) 
         object: Some(id.clone()),
         container: container.filter(|name| !name.is_empty()).map(str::to_owned),
         workload: (id.kind == Kind::Pod || id.kind.is_workload())
-            .then(|| scene.state.workload_of(id)),
+            .then(|| input.state.workload_of(id)),
         node: node.filter(|name| !name.is_empty()),
     }
 }

@@ -12,7 +12,7 @@ use crate::{
 
 /// Everything that a diagnosis rests on.
 #[derive(Clone, Copy)]
-pub struct Scene<'a> {
+pub struct DiagnosisInput<'a> {
     pub catalogue: &'a Catalogue,
     pub state: &'a State,
     pub tallies: &'a Tallies,
@@ -28,7 +28,7 @@ pub struct Scene<'a> {
     pub namespace: Option<&'a str>,
 }
 
-impl Scene<'_> {
+impl DiagnosisInput<'_> {
     /// Whether a time is known to lie more than `by` before another, or else before now.
     pub(super) fn is_older(
         self,

@@ -7,7 +7,7 @@ use std::{
 
 use crate::{
     diagnosis::{
-        Scene,
+        DiagnosisInput,
         gather::cite,
         memo::Memo,
         wording::{
@@ -24,9 +24,9 @@ const TAIL_LINES: u64 = 2_000;
 const MOST_LINES: usize = 10;
 
 /// By log and its length, so that one is read again only when it grows.
-pub type TailCache = Memo<(Arc<Stream>, u64), Arc<Telling>>;
+pub type TailCache = Memo<(Arc<Stream>, u64), Arc<LogExcerpt>>;
 
-pub struct Telling {
+pub struct LogExcerpt {
     /// In the log's order.
     pub lines: Vec<Evidence>,
     pub worst: Option<Trouble>,
@@ -38,20 +38,20 @@ pub struct Telling {
     pub is_lost: bool,
 }
 
-pub fn of(scene: Scene, cache: &mut TailCache, log: &StreamSummary) -> Arc<Telling> {
-    let end = scene.end_of(log);
+pub fn of(input: DiagnosisInput, cache: &mut TailCache, log: &StreamSummary) -> Arc<LogExcerpt> {
+    let end = input.end_of(log);
     cache.get((log.stream.clone(), end), || {
         let start = end.saturating_sub(TAIL_LINES).max(log.positions.start);
-        let lines = scene.lines(&log.stream, start..end);
+        let lines = input.lines(&log.stream, start..end);
         let is_lost = lines.is_empty() && end > 0;
-        Arc::new(Telling { is_lost, ..pick(scene, &log.stream, start, &lines) })
+        Arc::new(LogExcerpt { is_lost, ..pick(input, &log.stream, start, &lines) })
     })
 }
 
 /// The worst lines, each wording once, the worst of them with its stack trace. Failing those, the last words.
-fn pick(scene: Scene, stream: &Arc<Stream>, start: u64, lines: &[Line]) -> Telling {
+fn pick(input: DiagnosisInput, stream: &Arc<Stream>, start: u64, lines: &[Line]) -> LogExcerpt {
     let is_unclaimed = |line: &Line| {
-        let matches = scene.catalogue.match_line(&line.text, &Speaker::default());
+        let matches = input.catalogue.match_line(&line.text, &Speaker::default());
         matches.iter().all(|found| found.signature.generic && found.signature.role == Role::Cause)
     };
     let complaint = |at: usize| {
@@ -75,7 +75,7 @@ fn pick(scene: Scene, stream: &Arc<Stream>, start: u64, lines: &[Line]) -> Telli
             (0..lines.len()).rev().filter(|&at| is_spoken(&lines[at])).take(MOST_LINES / 2),
         );
     }
-    Telling {
+    LogExcerpt {
         lines: chosen.iter().map(|&at| cite(stream, start + at as u64, &lines[at], None)).collect(),
         worst: troubled.first().map(|&(trouble, _)| trouble),
         has_gone_on: troubled.first().is_some_and(|&(_, at)| {

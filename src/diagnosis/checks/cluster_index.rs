@@ -6,15 +6,15 @@ use std::{
 };
 
 use super::{
-    Inspection, Sighting, budget::Budget, heard::Heard, policy_index::PolicyIndex,
+    Inspection, Suspect, budget::Budget, policy_index::PolicyIndex, suspect_index::SuspectIndex,
     volumes::VolumeIndex,
 };
 use crate::{model::*, timeline::State};
 
-pub struct Survey<'a> {
+pub struct ClusterIndex<'a> {
     pub state: &'a State,
     pub now: Time,
-    pub heard: Heard<'a>,
+    pub suspects: SuspectIndex<'a>,
     /// The pods that are neither finished nor being deleted, and are unready or have restarted.
     pub troubled: Vec<&'a Object>,
     /// Every kind of pod whose spec is known and that is meant to run: templates only where no pod is known.
@@ -111,8 +111,8 @@ fn members<'a>(namespaces: &HashMap<&'a str, Namespace<'a>>) -> Vec<Member<'a>> 
     members
 }
 
-impl<'a> Survey<'a> {
-    pub fn new<'s: 'a>(inspection: &Inspection<'s>, sightings: &'a [Sighting<'a>]) -> Self {
+impl<'a> ClusterIndex<'a> {
+    pub fn new<'s: 'a>(inspection: &Inspection<'s>, suspects: &'a [Suspect<'a>]) -> Self {
         let state = inspection.state;
         let (mut namespaces, mut troubled) = (HashMap::<_, Namespace>::new(), Vec::new());
         for object in state.of_kind(Kind::Pod).filter(|it| is_in_play(it)) {
@@ -138,7 +138,7 @@ impl<'a> Survey<'a> {
         Self {
             state,
             now: inspection.now,
-            heard: Heard::new(state, sightings),
+            suspects: SuspectIndex::new(state, suspects),
             troubled,
             members: members(&namespaces),
             is_live: inspection.is_live,
@@ -168,7 +168,7 @@ impl<'a> Survey<'a> {
 
     /// Whether its workload is heard failing to reach something.
     pub fn complains(&self, member: &Member) -> bool {
-        self.heard.complaints_by(&self.state.workload_of(&member.object.id)).next().is_some()
+        self.suspects.complaints_by(&self.state.workload_of(&member.object.id)).next().is_some()
     }
 
     /// The values that the nodes give a label.

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::Sighting;
+use super::Suspect;
 use crate::{diagnosis::wording, model::*, timeline::State};
 
 /// How long a new Service or endpoint takes to reach every node.
@@ -11,10 +11,10 @@ const SETTLING_SECONDS: i64 = 10;
 const LAST_LINES: u64 = 30;
 
 #[derive(Default)]
-pub struct Heard<'a> {
-    all: Vec<&'a Sighting<'a>>,
+pub struct SuspectIndex<'a> {
+    all: Vec<&'a Suspect<'a>>,
     /// Under their object, its workload, and their node if that is their scope.
-    by_place: HashMap<ObjectRef, Vec<&'a Sighting<'a>>>,
+    by_place: HashMap<ObjectRef, Vec<&'a Suspect<'a>>>,
     /// Failures to reach something, under each name and IP address in their lines.
     complaints: HashMap<&'a str, Vec<Complaint<'a>>>,
     events: HashMap<&'a ObjectRef, Vec<&'a Event>>,
@@ -23,20 +23,20 @@ pub struct Heard<'a> {
 /// A client's line that says it could not reach something.
 #[derive(Clone, Copy)]
 pub struct Complaint<'a> {
-    pub sighting: &'a Sighting<'a>,
+    pub suspect: &'a Suspect<'a>,
     pub line: &'a Evidence,
 }
 
 impl Complaint<'_> {
     /// Whether it is more than a client that started before its server.
     pub fn has_gone_on_since(&self, time: Option<Time>) -> bool {
-        let is_late = match self.sighting.last {
+        let is_late = match self.suspect.last {
             Some(last) => {
                 time.is_none_or(|it| last.duration_since(it).as_secs() > SETTLING_SECONDS)
             }
-            None => self.sighting.log().is_some_and(|log| log.lines_after <= LAST_LINES),
+            None => self.suspect.log().is_some_and(|log| log.lines_after <= LAST_LINES),
         };
-        is_late && self.sighting.severity >= Severity::Error
+        is_late && self.suspect.severity >= Severity::Error
     }
 
     pub fn is_refused(&self) -> bool {
@@ -51,42 +51,38 @@ impl Complaint<'_> {
     }
 }
 
-impl<'a> Heard<'a> {
-    pub fn new(state: &'a State, sightings: &'a [Sighting<'a>]) -> Self {
-        let mut heard = Self::default();
-        for sighting in sightings.iter().filter(|it| it.is_active() && !it.signature.noise) {
-            heard.all.push(sighting);
-            let Subject { object, workload, node, .. } = &sighting.subject;
-            let node = node.as_deref().filter(|_| sighting.scope == Scope::Node);
+impl<'a> SuspectIndex<'a> {
+    pub fn new(state: &'a State, suspects: &'a [Suspect<'a>]) -> Self {
+        let mut index = Self::default();
+        for suspect in suspects.iter().filter(|it| it.is_active() && !it.signature.noise) {
+            index.all.push(suspect);
+            let Subject { object, workload, node, .. } = &suspect.subject;
+            let node = node.as_deref().filter(|_| suspect.scope == Scope::Node);
             let workload = workload.iter().filter(|&id| Some(id) != object.as_ref());
             for place in object.iter().chain(workload).cloned().chain(node.map(ObjectRef::node)) {
-                heard.by_place.entry(place).or_default().push(sighting);
+                index.by_place.entry(place).or_default().push(suspect);
             }
-            if is_complaint(sighting) {
-                for line in &sighting.evidence {
+            if is_complaint(suspect) {
+                for line in &suspect.evidence {
                     for host in hosts(&line.text) {
-                        heard
-                            .complaints
-                            .entry(host)
-                            .or_default()
-                            .push(Complaint { sighting, line });
+                        index.complaints.entry(host).or_default().push(Complaint { suspect, line });
                     }
                 }
             }
         }
         for event in state.events() {
             if let Some(about) = &event.about {
-                heard.events.entry(about).or_default().push(event);
+                index.events.entry(about).or_default().push(event);
             }
         }
-        heard
+        index
     }
 
-    pub fn all(&self) -> impl Iterator<Item = &'a Sighting<'a>> + use<'_, 'a> {
+    pub fn all(&self) -> impl Iterator<Item = &'a Suspect<'a>> + use<'_, 'a> {
         self.all.iter().copied()
     }
 
-    pub fn about(&self, id: &ObjectRef) -> impl Iterator<Item = &'a Sighting<'a>> + use<'_, 'a> {
+    pub fn about(&self, id: &ObjectRef) -> impl Iterator<Item = &'a Suspect<'a>> + use<'_, 'a> {
         self.by_place.get(id).into_iter().flatten().copied()
     }
 
@@ -105,7 +101,7 @@ impl<'a> Heard<'a> {
         workload: &ObjectRef,
     ) -> impl Iterator<Item = Complaint<'a>> + use<'_, 'a> {
         let own = self.about(workload).filter(|it| is_complaint(it));
-        own.filter_map(|sighting| Some(Complaint { sighting, line: sighting.evidence.first()? }))
+        own.filter_map(|suspect| Some(Complaint { suspect, line: suspect.evidence.first()? }))
     }
 
     pub fn has_complaints(&self) -> bool {
@@ -123,8 +119,8 @@ impl<'a> Heard<'a> {
         let (qualified, with_port) = (format!("{name}.{namespace}"), format!("{name}:"));
         let means_it = |it: &Complaint| {
             let is_neighbour =
-                it.sighting.subject.object.as_ref().is_none_or(|id| id.namespace == *namespace);
-            let is_captured = it.sighting.values.get("host").is_some_and(|host| host.text == *name);
+                it.suspect.subject.object.as_ref().is_none_or(|id| id.namespace == *namespace);
+            let is_captured = it.suspect.values.get("host").is_some_and(|host| host.text == *name);
             // A short name such as `api` is also an everyday word.
             let is_host = is_captured || it.line.text.contains(&with_port) || name.contains('-');
             it.line.text.contains(&qualified) || (is_neighbour && is_host)
@@ -137,16 +133,16 @@ impl<'a> Heard<'a> {
 
 /// The workloads that complain.
 pub fn complainers(complaints: &[Complaint]) -> Vec<ObjectRef> {
-    complaints.iter().filter_map(|it| it.sighting.subject.workload.clone()).collect()
+    complaints.iter().filter_map(|it| it.suspect.subject.workload.clone()).collect()
 }
 
 pub fn first_line(complaints: &[Complaint]) -> Option<Evidence> {
     complaints.first().map(|it| it.line.clone())
 }
 
-fn is_complaint(sighting: &Sighting) -> bool {
-    sighting.log().is_some()
-        && matches!(sighting.signature.effect, Effect::Connection | Effect::Dns | Effect::Routing)
+fn is_complaint(suspect: &Suspect) -> bool {
+    suspect.log().is_some()
+        && matches!(suspect.signature.effect, Effect::Connection | Effect::Dns | Effect::Routing)
 }
 
 fn hosts(line: &str) -> Vec<&str> {
