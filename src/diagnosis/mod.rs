@@ -6,7 +6,9 @@
 mod checks;
 mod excerpt;
 mod gather;
+mod graph;
 mod group;
+mod impacts;
 mod input;
 mod inspection;
 mod late_starts;
@@ -61,6 +63,13 @@ impl Diagnostician {
         resources::add(input, &mut suspects);
         suspects.iter_mut().for_each(|suspect| recovery::judge(input, suspect));
         mitigation::apply(input, &mut suspects, &mut self.surroundings);
+        let pods = impacts::PodStates::new(input);
+        let impacts = impacts::Impacts::of_objects(input, &pods);
+        let mut graph = graph::Graph::new(input.state);
+        for suspect in suspects.iter().filter(|it| it.is_active()) {
+            let workload = suspect.subject.workload.iter();
+            workload.for_each(|it| graph.note_errors(it, &suspect.evidence));
+        }
         let mut inspection = inspection::Inspection::new(input);
         let mut limits = checks::run(&mut inspection, &suspects);
         let mut wants = inspection.finish(&mut suspects);
@@ -88,7 +97,7 @@ impl Diagnostician {
         }
         rank::rank(input, &mut findings);
         excerpt::shorten(input, &mut findings, &mut self.secrets);
-        Diagnosis { findings, impacts: Vec::new(), wants, limits }
+        Diagnosis { findings, impacts: impacts.all().to_vec(), wants, limits }
     }
 
     /// Keeps these findings, so that they show as resolved once their evidence is gone.
