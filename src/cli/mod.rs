@@ -1,6 +1,7 @@
 //! Arguments to one function for each command.
 
 mod bundle_flags;
+mod changes;
 mod cluster_flags;
 mod console;
 mod demo;
@@ -85,6 +86,8 @@ enum Command {
     Node,
     /// Diagnose a cluster, a node or saved files, without a screen
     Scan(scan::Args),
+    /// List what changed in a cluster or in saved files, newest first
+    Changes(changes::Args),
     /// Preview, run and verify a finding's fix
     Fix(fix::Args),
     /// Take back the last fix on this cluster
@@ -126,6 +129,7 @@ async fn run(arguments: Arguments) -> Outcome {
         Some(Command::Learn(args)) => learn::run(args, &global).await,
         Some(Command::Replay(args)) => replay::run(args, &global).await,
         Some(Command::Scan(args)) => scan::run(args, &global).await,
+        Some(Command::Changes(args)) => changes::run(args, &global).await,
         Some(Command::Fix(args)) => fix::run(args, &global).await,
         Some(Command::Undo(args)) => undo::run(args, &global).await,
         Some(Command::History(args)) => history::run(&args),

@@ -101,7 +101,7 @@ pub async fn run(args: Args, global: &Global) -> Outcome {
 }
 
 /// The bar is drawn on standard error, and only if that is a terminal.
-async fn with_progress(session: &Session, deadline: Option<Duration>) -> Arc<View> {
+pub(super) async fn with_progress(session: &Session, deadline: Option<Duration>) -> Arc<View> {
     let style =
         ProgressStyle::with_template("reading {bar:30} {bytes} of {total_bytes}, {eta} left");
     let bar =

@@ -6,7 +6,7 @@ use std::{
 };
 
 use super::{
-    DiagnosisInput, place, recent_changes, recovery,
+    DiagnosisInput, place, recovery,
     suspect::{Basis, Suspect},
 };
 use crate::{model::*, timeline::shape};
@@ -163,11 +163,7 @@ fn finding(
             .map(str::to_owned)
             .into_iter()
             .collect(),
-        changes: recent_changes::before(
-            input,
-            &subject,
-            first_seen.filter(|_| lead.is_active() && !signature.noise),
-        ),
+        changes: Vec::new(),
         evidence: evidence(current, quotations),
         fixes: signature
             .fixes

@@ -3,6 +3,7 @@
 //! Evidence is gathered as suspects, each is judged still active or not, suspects of one
 //! signature in one place are grouped into a finding, findings are linked to their causes, and ranked.
 
+pub mod changes;
 mod checks;
 mod excerpt;
 mod gather;
@@ -19,7 +20,6 @@ mod namespace_filter;
 mod own_pod;
 mod place;
 mod rank;
-mod recent_changes;
 mod recovery;
 mod resources;
 mod statuses;
@@ -75,6 +75,9 @@ impl Diagnostician {
         let mut wants = inspection.finish(&mut suspects);
         wants.extend(suspects.iter().filter_map(|suspect| recovery::review_wanted(input, suspect)));
 
+        let change_log =
+            changes::ChangeLog::new(input.state, input.is_rewound.then_some(input.now));
+
         let filter = NamespaceFilter::new(input);
         filter.iter().for_each(|filter| filter.narrow_suspects(&mut suspects));
         let mut findings = group::group(input, suspects);
@@ -92,6 +95,7 @@ impl Diagnostician {
             filter.narrow(&mut findings);
             limits.extend(filter.unknown_namespace());
         }
+        changes::note_recent(&change_log, &graph, &mut findings);
         if !input.is_rewound {
             self.recall(&mut findings);
         }

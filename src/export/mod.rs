@@ -1,5 +1,6 @@
 //! Reports and recordings.
 
+pub mod changes;
 mod fields;
 mod file;
 pub mod json;

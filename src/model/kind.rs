@@ -185,6 +185,27 @@ impl Kind {
         )
     }
 
+    /// False for the kinds that controllers make and rewrite in the course of their work.
+    pub fn is_edited_by_people(self) -> bool {
+        !matches!(
+            self,
+            Kind::Pod
+                | Kind::Event
+                | Kind::Endpoints
+                | Kind::EndpointSlice
+                | Kind::Lease
+                | Kind::ReplicaSet
+                | Kind::ControllerRevision
+                | Kind::PersistentVolume
+                | Kind::VolumeAttachment
+        )
+    }
+
+    /// Whether its `managedFields` are read. Those of a revision date a rollback.
+    pub(super) fn keeps_writes(self) -> bool {
+        self.is_edited_by_people() || matches!(self, Kind::ReplicaSet | Kind::ControllerRevision)
+    }
+
     /// `Pod`, or `Certificate.cert-manager.io`.
     fn full_name(self) -> Cow<'static, str> {
         match self.built_in() {

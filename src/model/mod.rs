@@ -55,6 +55,7 @@ pub use kind::*;
 pub use latest::*;
 pub use level::*;
 pub use log::*;
+pub use managed_fields::FieldWrite;
 pub use node::*;
 pub use node_fact::*;
 pub use object::*;

@@ -3,9 +3,9 @@
 use std::{cell::RefCell, collections::BTreeMap, fmt, sync::Arc};
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value as Json;
+use serde_json::{Value as Json, value::RawValue};
 
-use super::*;
+use super::{managed_fields::ManagedFields, *};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Object {
@@ -13,6 +13,8 @@ pub struct Object {
     pub meta: Meta,
     pub body: Body,
     pub detail: Detail,
+    /// From its `managedFields`, the oldest first. Empty for pods and other short-lived kinds.
+    pub writes: Box<[FieldWrite]>,
     /// The text that a bundle held for it, to show in place of the fields kept here.
     pub original: Option<Arc<str>>,
 }
@@ -34,6 +36,7 @@ pub enum Body {
     Pod(Box<Pod>),
     Node(Box<Node>),
     Workload(Box<Workload>),
+    ControllerRevision(Box<ControllerRevision>),
     Service(Box<Service>),
     Endpoints(Endpoints),
     EndpointSlice(EndpointSlice),
@@ -62,9 +65,9 @@ macro_rules! accessors {
 }
 
 #[derive(Deserialize)]
-struct Envelope {
+struct Envelope<T> {
     #[serde(default)]
-    metadata: Meta,
+    metadata: T,
 }
 
 impl Object {
@@ -79,6 +82,7 @@ impl Object {
             meta,
             body,
             detail,
+            writes: Box::default(),
             original: None,
         }
     }
@@ -86,7 +90,7 @@ impl Object {
     /// Reads one object as the API serves it.
     pub fn from_slice(kind: Kind, json: &[u8]) -> serde_json::Result<Self> {
         use serde_json::from_slice as read;
-        let body = match kind {
+        let mut body = match kind {
             Kind::Pod => Body::Pod(read(json)?),
             Kind::Node => Body::Node(read(json)?),
             Kind::Service => Body::Service(read(json)?),
@@ -106,20 +110,36 @@ impl Object {
                 Body::Webhooks(read(json)?)
             }
             Kind::APIService => Body::ApiService(read(json)?),
-            Kind::CronJob => {
-                let mut workload: Box<Workload> = read(json)?;
-                let written = managed_fields::Writes::of_object(json).last_of_spec();
-                workload.spec.written = workload.spec.written.or(written);
-                Body::Workload(workload)
-            }
+            // Other controllers store what they like in one.
+            Kind::ControllerRevision => Body::ControllerRevision(read(json).unwrap_or_default()),
             kind if kind.is_workload() => Body::Workload(read(json)?),
             _ => {
-                let (meta, other) = Other::read(kind, json)?;
-                let body = Body::Other(other.into());
-                return Ok(Self::new(kind, meta, body, Detail::Whole).compacted());
+                let (meta, other, writes) = Other::read(kind, json)?;
+                let object = Self::new(kind, meta, Body::Other(other.into()), Detail::Whole);
+                return Ok(Self { writes, ..object }.compacted());
             }
         };
-        Ok(Self::new(kind, read::<Envelope>(json)?.metadata, body, Detail::Whole).compacted())
+        if !kind.keeps_writes() {
+            let meta = read::<Envelope<Meta>>(json)?.metadata;
+            return Ok(Self::new(kind, meta, body, Detail::Whole).compacted());
+        }
+        let metadata = read::<Envelope<Option<&RawValue>>>(json)?.metadata;
+        let meta = serde_json::from_str(metadata.map_or("{}", RawValue::get))?;
+        let fields = ManagedFields::of_metadata(metadata);
+        if let (Kind::CronJob, Body::Workload(workload)) = (kind, &mut body) {
+            workload.spec.written = workload.spec.written.or(fields.last_of_spec());
+        }
+        let object = Self::new(kind, meta, body, Detail::Whole);
+        Ok(Self { writes: fields.writes(kind), ..object }.compacted())
+    }
+
+    /// From an item of a list of metadata. Annotations are left out: some tools keep a copy of the
+    /// manifest in one, values and all.
+    pub fn from_metadata(kind: Kind, metadata: &RawValue) -> serde_json::Result<Self> {
+        let meta =
+            Meta { annotations: Default::default(), ..serde_json::from_str(metadata.get())? };
+        let object = Self::new(kind, meta, Body::Other(Default::default()), Detail::Row);
+        Ok(Self { writes: ManagedFields::of_metadata(Some(metadata)).writes(kind), ..object })
     }
 
     /// Lists are sorted by name, so a pod tends to follow its fellow replicas, and much of it is
@@ -154,6 +174,10 @@ impl Object {
             json["apiVersion"] = version.into();
         }
         (json["kind"], json["metadata"]) = (kind.name().into(), serde_json::json!(self.meta));
+        if !self.writes.is_empty() {
+            json["metadata"]["managedFields"] =
+                self.writes.iter().map(FieldWrite::to_json).collect();
+        }
         if let (Some(whole), Ok(Json::Object(body))) =
             (json.as_object_mut(), serde_json::to_value(&self.body))
         {
@@ -166,6 +190,7 @@ impl Object {
         pod Pod Pod,
         node Node Node,
         workload Workload Workload,
+        controller_revision ControllerRevision ControllerRevision,
         service Service Service,
         endpoints Endpoints Endpoints,
         endpoint_slice EndpointSlice EndpointSlice,
@@ -277,6 +302,11 @@ api_struct! {
         pub lease_duration_seconds: i64,
         pub renew_time: Option<Time>,
     }
+}
+
+/// Whether this names a ConfigMap with the cluster's authority, which every pod mounts.
+pub fn is_cluster_ca(name: &str) -> bool {
+    ["kube-root-ca.crt", "openshift-service-ca.crt"].contains(&name)
 }
 
 /// How much a bad condition matters, where Knative's and Cluster API's controllers say.

@@ -87,9 +87,12 @@ impl Other {
             .into()
     }
 
-    pub(super) fn read(kind: Kind, json: &[u8]) -> serde_json::Result<(Meta, Self)> {
+    pub(super) fn read(
+        kind: Kind,
+        json: &[u8],
+    ) -> serde_json::Result<(Meta, Self, Box<[FieldWrite]>)> {
         let Parts { metadata, spec, status, klaxon } = serde_json::from_slice(json)?;
-        let (meta, writes) = (meta(metadata), managed_fields::Writes::of_metadata(metadata));
+        let (meta, writes) = (meta(metadata), managed_fields::ManagedFields::of_metadata(metadata));
         let description = kind.description();
         let spec = switches(spec, description);
         let mut object = Json::Null;
@@ -128,7 +131,7 @@ impl Other {
             let OtherStatus { message, error, .. } = OtherStatus::read(beside);
             other.status.message = if message.is_empty() { error } else { message };
         }
-        Ok((meta, other))
+        Ok((meta, other, writes.writes(kind)))
     }
 
     /// Works out a custom resource's health, and drops the text that no finding will quote.

@@ -57,9 +57,24 @@ api_struct! {
         pub available_replicas: u32,
         /// The revision that a StatefulSet last rolled out in full.
         pub current_revision: String,
+        pub update_revision: String,
         pub last_schedule_time: Option<Time>,
         pub active: Option<Active>,
         pub conditions: Vec<Condition>,
+    }
+
+    /// A pod template that a StatefulSet or a DaemonSet has, or once had.
+    pub struct ControllerRevision {
+        pub revision: u64,
+        pub data: RevisionData,
+    }
+
+    pub struct RevisionData {
+        pub spec: RevisionSpec,
+    }
+
+    pub struct RevisionSpec {
+        pub template: PodTemplate,
     }
 
     pub struct Quota {

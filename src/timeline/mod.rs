@@ -2,6 +2,7 @@
 
 mod activity;
 mod detail;
+mod edits;
 mod history;
 mod logs;
 mod ownership;
@@ -10,6 +11,7 @@ mod state;
 mod tally;
 
 pub use activity::Activity;
+pub use edits::Edit;
 pub use history::History;
 pub use logs::{Logs, Mark, StreamSummary};
 pub use state::{EVENT_LIFETIME, State};

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use imbl::{OrdMap, OrdSet};
 use jiff::SignedDuration;
 
+use super::edits::Edits;
 use crate::model::*;
 
 /// Past this, the oldest tenth is forgotten, so that churn can't grow a live console.
@@ -21,6 +22,7 @@ pub struct State {
     events: OrdMap<String, Arc<Event>>,
     facts: OrdMap<String, NodeFact>,
     answers: OrdMap<Access, Answer>,
+    edits: Edits,
     pod_count: usize,
 }
 
@@ -52,6 +54,9 @@ impl State {
                 let object = &super::detail::fuller(self.get(&object.id), object);
                 let replaced = self.objects.insert(object.id.clone(), object.clone());
                 self.pod_count += usize::from(object.id.kind == Kind::Pod && replaced.is_none());
+                if let Some((before, at)) = replaced.as_ref().zip(*at) {
+                    self.edits.note(before, Some(object), at);
+                }
                 let is_another =
                     |old: &Arc<Object>| ![&object.meta.uid, ""].contains(&old.meta.uid.as_str());
                 // Of two saved copies the older may never be read, so it leaves no trace if it is.
@@ -61,6 +66,9 @@ impl State {
             Observation::Gone { id, at } => {
                 let removed = self.objects.remove(id);
                 self.pod_count -= usize::from(id.kind == Kind::Pod && removed.is_some());
+                if let Some((before, at)) = removed.as_ref().zip(*at) {
+                    self.edits.note(before, None, at);
+                }
                 self.depart(removed, *at);
                 if !self.is_listed(id.kind, &id.namespace) {
                     self.absent.insert(id.clone());
@@ -158,6 +166,10 @@ impl State {
             && (self.absent.contains(id) || (is_placed && self.is_listed(id.kind, &id.namespace)))
     }
 
+    pub fn edits(&self) -> &Edits {
+        &self.edits
+    }
+
     pub fn departed(&self) -> impl Iterator<Item = &Departed> {
         self.departed.values()
     }
@@ -217,7 +229,8 @@ impl State {
             allowed: answer.allowed,
             at: answer.at,
         };
-        objects
+        (self.edits.observations())
+            .chain(objects)
             .chain(self.absent.iter().map(move |id| Observation::Gone { id: id.clone(), at }))
             .chain(self.listed.iter().cloned().map(Observation::Listed))
             .chain(self.events().cloned().map(Observation::Event))
@@ -226,7 +239,7 @@ impl State {
     }
 }
 
-fn evict<K: Ord + Clone, V: Clone, R: Ord>(
+pub(super) fn evict<K: Ord + Clone, V: Clone, R: Ord>(
     map: &mut OrdMap<K, V>,
     most: usize,
     rank: impl Fn(&V) -> R,

@@ -11,7 +11,11 @@ use crate::{
 pub const ANNOTATIONS: &[&str] = &[
     "argocd.argoproj.io/tracking-id",
     "deployment.kubernetes.io/revision",
+    "deployment.kubernetes.io/revision-history",
     "ingressclass.kubernetes.io/is-default-class",
+    "kubectl.kubernetes.io/restartedAt",
+    "rollout.argoproj.io/revision",
+    "rollout.argoproj.io/revision-history",
     "storageclass.kubernetes.io/is-default-class",
     HELM_RELEASE_NAME,
     HELM_RELEASE_NAMESPACE,

@@ -37,6 +37,8 @@ impl Filter {
     /// Notes its secrets, which a log may repeat, and the ConfigMap entries that it reads.
     pub fn learn(&mut self, object: &Object) {
         let template = object.workload().map(|it| &it.spec.template.spec);
+        let template =
+            template.or(object.controller_revision().map(|it| &it.data.spec.template.spec));
         if let Some(spec) = object.pod().map(|pod| &pod.spec).or(template) {
             self.settings.note_readers(&object.id, spec);
             let containers: Vec<_> = spec.all_containers().collect();

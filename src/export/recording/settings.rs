@@ -61,7 +61,7 @@ impl Settings {
                 for (field, value) in json.as_object_mut().into_iter().flatten() {
                     match field.as_str() {
                         "env" => self.variables(value),
-                        "data" => self.entries(id, value),
+                        "data" if id.kind == Kind::ConfigMap => self.entries(id, value),
                         "annotations" => self.annotations(value),
                         _ => self.withhold(id, value, known),
                     }
@@ -92,16 +92,17 @@ impl Settings {
     }
 
     fn entries(&mut self, id: &ObjectRef, data: &mut Json) {
-        let readers = self.readers.get(id);
         for (key, value) in data.as_object_mut().into_iter().flatten() {
             let Json::String(value) = value else { continue };
+            let stand_in = self.stand_in(&format!("{id}/{key}"), value);
+            let readers = self.readers.get(id);
             let prefixed =
                 readers.iter().flat_map(|it| &it.prefixes).map(|it| format!("{it}{key}"));
             let entries = readers.iter().flat_map(|it| &it.entries).filter(|it| it.0 == *key);
             let names = prefixed.chain(entries.map(|(_, name)| name.clone()));
             let mut used = names
-                .map(|name| used_values::of_variable(&name, value, Source::ConfigMap, REDACTED));
-            *value = used.find(|part| part != REDACTED).unwrap_or(REDACTED.into());
+                .map(|name| used_values::of_variable(&name, value, Source::ConfigMap, &stand_in));
+            *value = used.find(|part| *part != stand_in).unwrap_or_else(|| stand_in.clone());
         }
     }
 

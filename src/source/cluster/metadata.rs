@@ -8,6 +8,7 @@ use std::{
 };
 
 use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::value::RawValue;
 
 use super::{
     Shared,
@@ -73,7 +74,9 @@ impl Poll {
             shared.connection.until_up().await;
             let mut found = Vec::new();
             let outcome = match self.wanted {
-                Wanted::HelmReleases(kind) => self.releases(kind).await.map(|it| found = it),
+                Wanted::HelmReleases(kind) => {
+                    list_in_scope(&shared, kind, Some(HELM_SELECTOR)).await.map(|it| found = it)
+                }
                 Wanted::Leftovers(watched) => self.leftovers(watched, &mut found).await,
             };
             let cause =
@@ -96,23 +99,14 @@ impl Poll {
         }
     }
 
-    async fn releases(&self, kind: Kind) -> Result<Vec<Object>, Error> {
-        let list = async |namespace| self.list(kind, namespace, Some(HELM_SELECTOR)).await;
-        let namespace = self.shared.options.namespace.as_deref();
-        match list(namespace).await {
-            Err(error) if error.code() == Some(403) && self.shared.is_narrowed.load(Relaxed) => {
-                list(Some(&self.shared.connection.target.namespace)).await
-            }
-            outcome => outcome,
-        }
-    }
-
     /// A kind that can't be listed does not keep the others from being read.
     async fn leftovers(&self, watched: &[Kind], found: &mut Vec<Object>) -> Result<(), Error> {
         let call = Call::get(Resource::built_in(Kind::Namespace).collection_path(None));
-        let namespaces = match self
-            .fetch::<Item>(call.with("fieldSelector", "status.phase=Terminating"))
-            .await
+        let namespaces = match fetch::<Item>(
+            &self.shared,
+            call.with("fieldSelector", "status.phase=Terminating"),
+        )
+        .await
         {
             // The watch of namespaces reports that.
             Err(error) if matches!(error.code(), Some(403 | 404)) => Vec::new(),
@@ -123,7 +117,7 @@ impl Poll {
             let kinds = remaining_kinds(&status.conditions).filter(|it| !watched.contains(it));
             let kinds: Vec<_> = kinds.filter(|_| only.is_none_or(|only| *only == name)).collect();
             for kind in kinds {
-                match self.list(kind, Some(&name), None).await {
+                match list(&self.shared, kind, Some(&name), None).await {
                     Ok(objects) => found.extend(objects),
                     Err(error) => outcome = Err(error),
                 }
@@ -131,30 +125,6 @@ impl Poll {
         }
         found.retain(|object| !object.meta.finalizers.is_empty());
         outcome
-    }
-
-    async fn list(
-        &self,
-        kind: Kind,
-        namespace: Option<&str>,
-        selector: Option<&str>,
-    ) -> Result<Vec<Object>, Error> {
-        let call = Call::get(Resource::built_in(kind).collection_path(namespace))
-            .with_some("labelSelector", selector);
-        let items = self.fetch::<Item>(call.metadata_only(Shape::List)).await?;
-        let object = |item: Item| {
-            // Some tools keep a copy of the manifest in an annotation, values and all.
-            let meta = Meta { annotations: Default::default(), ..item.metadata };
-            Object::new(kind, meta, Body::Other(Default::default()), Detail::Row)
-        };
-        Ok(items.into_iter().map(object).collect())
-    }
-
-    /// Version 0 is served from the API server's cache, so it costs etcd nothing. It comes in one page.
-    async fn fetch<T: DeserializeOwned>(&self, call: Call) -> Result<Vec<T>, Error> {
-        let body = self.shared.connection.fetch(call.with("resourceVersion", 0)).await?;
-        let list: Page<T> = serde_json::from_slice(&body).map_err(Error::garbled)?;
-        Ok(list.items.unwrap_or_default())
     }
 
     async fn report(&mut self, found: Vec<Object>) {
@@ -172,6 +142,47 @@ impl Poll {
             sink.send(Observation::Gone { id, at }).await;
         }
     }
+}
+
+/// In the namespaces that klaxon reads.
+pub async fn list_in_scope(
+    shared: &Shared,
+    kind: Kind,
+    selector: Option<&str>,
+) -> Result<Vec<Object>, Error> {
+    let may_narrow = || kind.is_namespaced() && shared.is_narrowed.load(Relaxed);
+    match list(shared, kind, shared.options.namespace.as_deref(), selector).await {
+        Err(error) if error.code() == Some(403) && may_narrow() => {
+            list(shared, kind, Some(&shared.connection.target.namespace), selector).await
+        }
+        outcome => outcome,
+    }
+}
+
+async fn list(
+    shared: &Shared,
+    kind: Kind,
+    namespace: Option<&str>,
+    selector: Option<&str>,
+) -> Result<Vec<Object>, Error> {
+    #[derive(Deserialize)]
+    struct Unparsed {
+        metadata: Box<RawValue>,
+    }
+    let call = Call::get(Resource::built_in(kind).collection_path(namespace))
+        .with_some("labelSelector", selector);
+    let items = fetch::<Unparsed>(shared, call.metadata_only(Shape::List)).await?;
+    items
+        .iter()
+        .map(|it| Object::from_metadata(kind, &it.metadata).map_err(Error::garbled))
+        .collect()
+}
+
+/// Version 0 is served from the API server's cache, so it costs etcd nothing. It comes in one page.
+async fn fetch<T: DeserializeOwned>(shared: &Shared, call: Call) -> Result<Vec<T>, Error> {
+    let body = shared.connection.fetch(call.with("resourceVersion", 0)).await?;
+    let list: Page<T> = serde_json::from_slice(&body).map_err(Error::garbled)?;
+    Ok(list.items.unwrap_or_default())
 }
 
 /// From `Some resources are remaining: configmaps. has 1 resource instances, roles.rbac.authorization.k8s.io has 2 …`.

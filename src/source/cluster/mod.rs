@@ -4,6 +4,7 @@ mod api;
 mod call;
 mod catch_up;
 mod config;
+mod configuration;
 mod connection;
 mod credentials;
 mod custom;
@@ -58,6 +59,7 @@ const ALSO_WATCHED: &[Kind] = &[
     Kind::Deployment,
     Kind::StatefulSet,
     Kind::DaemonSet,
+    Kind::ControllerRevision,
     Kind::Job,
     Kind::CronJob,
     Kind::Service,
@@ -91,6 +93,7 @@ struct Shared {
     selection: Option<Selection>,
     logs: mpsc::UnboundedSender<logs::Input>,
     custom: custom::Budget,
+    used: configuration::Used,
     /// The user may list pods in the context's namespace only.
     is_narrowed: AtomicBool,
 }
@@ -125,6 +128,7 @@ async fn run(options: Options, connection: Arc<Connection>, feed: Feed) {
         catch_up: CatchUp::default(),
         logs,
         custom: custom::Budget::default(),
+        used: configuration::Used::default(),
         is_narrowed: AtomicBool::new(false),
     });
     sink.status(Status::Namespace(shared.options.namespace.clone())).await;
@@ -135,14 +139,23 @@ async fn run(options: Options, connection: Arc<Connection>, feed: Feed) {
     for &kind in [Kind::Pod].iter().chain(others) {
         tasks.spawn(watch::Watch::new(&shared, Resource::built_in(kind)).run());
     }
-    if !others.is_empty() {
+    if shared.options.only_changes {
+        tasks.spawn(custom::Reader::new(&shared).run());
+        let reading = shared.catch_up.expect("ConfigMaps, Secrets and roles");
+        tasks.spawn(configuration::read_once(shared.clone(), reading));
+    } else if !others.is_empty() {
         tasks.spawn(custom::Reader::new(&shared).run());
         let releases = [Kind::Secret, Kind::ConfigMap].map(Wanted::HelmReleases);
         for wanted in releases.into_iter().chain([Wanted::Leftovers(others)]) {
             tasks.spawn(metadata::Poll::new(&shared, wanted).run());
         }
+        if !shared.options.once {
+            tasks.spawn(configuration::keep_copies(shared.clone()));
+        }
     }
-    tasks.spawn(logs::Reader::new(&shared).run(log_inputs));
+    if !shared.options.only_changes {
+        tasks.spawn(logs::Reader::new(&shared).run(log_inputs));
+    }
     tasks.spawn(requests::serve(shared.clone(), feed.requests));
     tasks.spawn(announce_catching_up(shared));
     sink.closed().await;

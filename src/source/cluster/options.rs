@@ -22,6 +22,8 @@ pub struct Options {
     pub logs: LogScope,
     /// Read what is there, and follow nothing.
     pub once: bool,
+    /// Read no logs, and all that dates a change.
+    pub only_changes: bool,
     /// How long a diagnosis waits for the first reads, once the server has answered.
     pub patience: Option<Duration>,
 }

@@ -22,6 +22,9 @@ pub async fn serve(shared: Arc<Shared>, mut requests: mpsc::UnboundedReceiver<Re
     while let Some(request) = requests.recv().await {
         while tasks.try_join_next().is_some() {}
         match &request {
+            _ if shared.options.only_changes => {
+                shared.sink.send(Observation::Answered(request)).await
+            }
             Request::Logs(pod) => shared.tell_logs(Input::Wanted(pod.clone())),
             Request::Focus(pods) => {
                 shared.tell_logs(Input::Focus(pods.clone()));

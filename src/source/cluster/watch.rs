@@ -411,6 +411,7 @@ impl Watch {
             return Ok(id);
         }
         self.known.insert(id.clone(), identity);
+        self.shared.used.note(&object, &self.shared.options);
         let object = Arc::new(object);
         let sink = &self.shared.sink;
         sink.send(Observation::Object { object: object.clone(), at: Some(Time::now()) }).await;
