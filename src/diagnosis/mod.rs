@@ -22,6 +22,7 @@ mod place;
 mod rank;
 mod recovery;
 mod resources;
+mod ruled_out;
 mod statuses;
 mod suspect;
 mod trust;
@@ -91,6 +92,7 @@ impl Diagnostician {
         }
         resources::link(input, &mut findings);
         link::name_inner_errors(input, &mut findings);
+        ruled_out::drop_fixes(&mut findings);
         if let Some(filter) = &filter {
             filter.narrow(&mut findings);
             limits.extend(filter.unknown_namespace());

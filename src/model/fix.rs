@@ -22,6 +22,9 @@ pub struct Fix {
     /// A line that holds one of these texts does not count.
     #[serde(default)]
     pub unless: Vec<String>,
+    /// It is dropped if any active finding on the same node cites one of these texts.
+    #[serde(default)]
+    pub ruled_out_by: Vec<String>,
     /// It only hides the symptom.
     #[serde(default)]
     pub stopgap: bool,
@@ -107,6 +110,7 @@ pub enum Precondition {
     Windows,
     ControlPlane,
     NodesReady,
+    NoNetworkAgent,
     Server,
 }
 
@@ -233,6 +237,7 @@ impl Fix {
             requires: Vec::new(),
             when: Vec::new(),
             unless: Vec::new(),
+            ruled_out_by: Vec::new(),
             stopgap: false,
             lowers: false,
             only_if_unset: false,

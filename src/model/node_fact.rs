@@ -36,6 +36,11 @@ pub enum Fact {
         path: String,
         not_after: Time,
     },
+    /// From `subnet.env`: the cluster's pod range as Flannel has it, and this node's part.
+    FlannelRanges {
+        network: String,
+        subnet: String,
+    },
     /// Only a source that looked can say that a file is not there.
     File {
         path: String,
@@ -64,6 +69,7 @@ impl NodeFact {
             Fact::KubeletTookDriver(_) => ("kubelet-took-driver", ""),
             Fact::Containerd2Config | Fact::CriOConfig => ("runtime-config", ""),
             Fact::KubeletResolverFile(_) => ("resolver-file", ""),
+            Fact::FlannelRanges { .. } => ("flannel-ranges", ""),
             Fact::Nameservers { path, .. } => ("nameservers", path.as_str()),
             Fact::Certificate { path, .. } => ("certificate", path.as_str()),
             Fact::File { path, .. } => ("file", path.as_str()),

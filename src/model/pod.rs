@@ -27,6 +27,10 @@ api_struct! {
         pub affinity: Option<Box<Affinity>>,
         pub tolerations: Common<Vec<Toleration>>,
         pub scheduling_gates: Vec<Named>,
+        /// For the pod as a whole. An amount here replaces the sum of the containers'.
+        pub resources: Option<Box<Resources>>,
+        /// What its RuntimeClass adds to its requests.
+        pub overhead: Quantities,
     }
 
     pub struct DnsConfig {
@@ -150,6 +154,8 @@ api_struct! {
     pub struct PodAffinityTerm {
         pub label_selector: Selector,
         pub namespaces: Vec<String>,
+        /// It adds to `namespaces`, and an empty one selects all. With neither, the pod's own is meant.
+        pub namespace_selector: Option<Selector>,
         pub topology_key: String,
     }
 
@@ -268,6 +274,21 @@ fn either<'a>(
     secret: Option<&'a Reference>,
 ) -> Option<(Kind, &'a Reference)> {
     config_map.map(|it| (Kind::ConfigMap, it)).or(secret.map(|it| (Kind::Secret, it)))
+}
+
+impl Toleration {
+    pub fn tolerates(&self, taint: &Taint) -> bool {
+        let numbers = taint.value.parse::<i64>().ok().zip(self.value.parse::<i64>().ok());
+        let has_value = match &*self.operator {
+            "Exists" => true,
+            "Gt" => numbers.is_some_and(|(value, bound)| value > bound),
+            "Lt" => numbers.is_some_and(|(value, bound)| value < bound),
+            _ => self.value == taint.value,
+        };
+        has_value
+            && (self.effect.is_empty() || self.effect == taint.effect)
+            && (self.key.is_empty() || self.key == taint.key)
+    }
 }
 
 impl Container {

@@ -3,6 +3,8 @@
 use std::{collections::HashMap, fs, path::Path};
 
 use kubeklaxon::for_tests::{Catalogue, Step};
+use regex::Regex;
+use serde_json::{Value, json};
 
 use crate::{binary::Home, findings::Scan};
 
@@ -66,6 +68,53 @@ fn every_fix_renders_for_a_finding_made_from_its_example() {
             assert_ne!(fix["command"].as_str().unwrap().trim(), "", "{}: {fix}", it.id);
         }
     }
+}
+
+/// The object whose status says this, if the example is a condition or a container's state.
+fn object_showing(example: &str) -> Option<Value> {
+    let shapes = r"^(?:(\w+)=(True|False|Unknown) |(Waiting|Terminated): )(\w+)(?:, exit code (\d+))?(?:: (.*))?$";
+    let parts = Regex::new(shapes).unwrap().captures(example)?;
+    let part = |index| parts.get(index).map_or("", |it| it.as_str());
+    let (condition, reason, message) = (part(1), part(4), part(6));
+    let (api_version, kind) = match condition {
+        "" => ("v1", "Pod"),
+        _ if reason.starts_with("Kubelet") || reason.starts_with("NodeStatus") => ("v1", "Node"),
+        "Progressing" | "ReplicaFailure" => ("apps/v1", "Deployment"),
+        _ if condition.contains("Scal") => ("autoscaling/v2", "HorizontalPodAutoscaler"),
+        _ => ("example.test/v1", "Widget"),
+    };
+    let exit_code: i32 = part(5).parse().unwrap_or(0);
+    let state = json!({ part(3).to_lowercase(): { "reason": reason, "message": message, "exitCode": exit_code } });
+    let status = match kind {
+        "Pod" => {
+            json!({ "phase": "Running", "containerStatuses": [{ "name": "app", "state": state }] })
+        }
+        _ => json!({
+            "currentReplicas": 3,
+            "conditions": [{ "type": condition, "status": part(2), "reason": reason, "message": message }],
+        }),
+    };
+    Some(json!({
+        "apiVersion": api_version, "kind": kind, "status": status,
+        "metadata": { "name": "web", "namespace": if kind == "Node" { "" } else { "shop" } },
+        "spec": { "containers": [{ "name": "app" }], "maxReplicas": 3 },
+    }))
+}
+
+#[test]
+fn an_example_that_is_a_status_is_found_in_an_object() {
+    let (catalogue, _) = Catalogue::load(None);
+    let (mut tried, mut missed) = (0, Vec::new());
+    for it in catalogue.signatures() {
+        for object in it.examples.iter().filter_map(|example| object_showing(example)) {
+            let scan = Scan::of_files(&[("object.json", &format!("{object:#}"))]);
+            tried += 1;
+            if !scan.findings.iter().any(|finding| finding.id == *it.id) {
+                missed.push(format!("{}: {}", it.id, object["status"]));
+            }
+        }
+    }
+    assert!(tried >= 15 && missed.is_empty(), "of {tried}: {missed:#?}");
 }
 
 #[test]

@@ -59,20 +59,59 @@ pub fn request(container: &Container, resource: &str) -> f64 {
     get(requests, resource).or_else(|| get(limits, resource)).unwrap_or(0.0)
 }
 
-pub fn limit(container: &Container, resource: &str) -> f64 {
+fn limit(container: &Container, resource: &str) -> f64 {
     get(&container.resources.limits, resource).unwrap_or(0.0)
 }
 
-/// A pod's need: its containers and sidecars together, or its largest init container if that is more.
-pub fn of_pod(spec: &PodSpec, amount: impl Fn(&Container) -> f64) -> f64 {
-    let sidecars = spec.init_containers.iter().filter(|it| it.is_sidecar());
-    let together: f64 = spec.containers.iter().chain(sidecars).map(&amount).sum();
-    spec.init_containers.iter().map(&amount).fold(together, f64::max)
+/// What the scheduler reserves for a pod, and a quota charges.
+pub fn pod_request(spec: &PodSpec, resource: &str) -> f64 {
+    let own = spec.resources.as_deref();
+    let of_containers = Some(of_containers(spec, |it| request(it, resource)));
+    let amount = (own.and_then(|it| get(&it.requests, resource)))
+        .or(of_containers.filter(|amount| *amount > 0.0))
+        .or(own.and_then(|it| get(&it.limits, resource)));
+    amount.unwrap_or(0.0) + get(&spec.overhead, resource).unwrap_or(0.0)
+}
+
+pub fn pod_limit(spec: &PodSpec, resource: &str) -> f64 {
+    let own = spec.resources.as_ref().and_then(|it| get(&it.limits, resource));
+    own.unwrap_or_else(|| of_containers(spec, |it| limit(it, resource)))
+}
+
+/// The most that run at once: each init container with the sidecars before it, then all the rest.
+fn of_containers(spec: &PodSpec, amount: impl Fn(&Container) -> f64) -> f64 {
+    let (mut sidecars, mut most) = (0.0, 0.0_f64);
+    for container in &spec.init_containers {
+        most = most.max(sidecars + amount(container));
+        if container.is_sidecar() {
+            sidecars += amount(container);
+        }
+    }
+    most.max(sidecars + spec.containers.iter().map(&amount).sum::<f64>())
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_pod_requests_what_the_scheduler_counts() {
+        use serde_json::json;
+        let cpu = |amount: u32| json!({ "requests": { "cpu": amount } });
+        let (one, limit) = (json!([{ "resources": cpu(1) }]), json!({ "limits": { "cpu": 6 } }));
+        let init =
+            json!([{ "restartPolicy": "Always", "resources": cpu(2) }, { "resources": cpu(3) }]);
+        for (spec, expected) in [
+            (json!({ "containers": one, "resources": cpu(4) }), 4.0),
+            (json!({ "containers": one, "resources": limit }), 1.0),
+            (json!({ "containers": [{}], "resources": limit }), 6.0),
+            (json!({ "containers": one, "overhead": { "cpu": "250m" } }), 1.25),
+            (json!({ "containers": one, "initContainers": init }), 5.0),
+        ] {
+            let pod: PodSpec = serde_json::from_value(spec.clone()).unwrap();
+            assert_eq!(pod_request(&pod, "cpu"), expected, "{spec}");
+        }
+    }
 
     #[test]
     fn quantities_are_read_and_shown_in_kubernetes_units() {

@@ -149,6 +149,11 @@ impl<'a> ClusterIndex<'a> {
         }
     }
 
+    /// Those that hold a pod or a workload, in no order.
+    pub fn namespaces(&self) -> impl Iterator<Item = &str> {
+        self.namespaces.keys().copied()
+    }
+
     /// Sorted by name.
     pub fn pods(&self, namespace: &str) -> &[Member<'a>] {
         self.namespaces.get(namespace).map_or(&[], |it| &it.pods.members)

@@ -4,8 +4,8 @@ use super::{ClusterIndex, Flaw, Inspection, scheduling};
 use crate::model::*;
 
 const SYSTEM: &str = "kube-system";
-/// A leader renews every 2 seconds, and another takes over after 15.
-const LEASE_SECONDS: i64 = 30;
+/// How long a lease lasts unless it says otherwise, and how much longer a new leader may take.
+const LEASE_SECONDS: i64 = 15;
 const SYNC_SECONDS: i64 = 60;
 
 /// What shows that a component is up or down.
@@ -23,7 +23,9 @@ pub(super) fn check(cluster: &ClusterIndex, inspection: &mut Inspection) {
     let mut waiting: Vec<_> =
         names.iter().filter_map(|name| unanswered.remove(name)).flatten().collect();
     let scheduler = sign(cluster, "kube-scheduler");
-    if matches!(scheduler, Sign::Down(_)) {
+    let nodes = || cluster.state.of_kind(Kind::Node);
+    let has_no_ready_node = nodes().next().is_some() && !nodes().any(|node| node.is_ready());
+    if matches!(scheduler, Sign::Down(_)) && !has_no_ready_node {
         // A table doesn't say why a pod is Pending, but with no scheduler it has reason enough.
         let is_pending = |pod: &Pod| {
             pod.spec.node_name.is_empty()
@@ -96,8 +98,21 @@ fn verdict(
     Some(Flaw { id, object: Some(object), severity, confidence: Some(confidence), ..flaw })
 }
 
-fn pods<'a>(cluster: &ClusterIndex<'a>, name: &str) -> impl Iterator<Item = &'a Object> + use<'a> {
-    cluster.state.named_like(ObjectRef::pod(SYSTEM, &format!("{name}-"))).map(|pod| &**pod)
+/// A component's own pods. A static pod is named after its program and its node, so a word between
+/// the two makes it another program, such as HyperShift's `kube-apiserver-proxy` on each worker.
+pub fn pods<'a>(
+    cluster: &ClusterIndex<'a>,
+    name: &str,
+) -> impl Iterator<Item = &'a Object> + use<'a> {
+    let prefix = format!("{name}-");
+    let named = cluster.state.named_like(ObjectRef::pod(SYSTEM, &prefix)).map(|pod| &**pod);
+    named.filter(move |pod| {
+        let rest = pod.id.name.strip_prefix(&prefix).unwrap_or_default();
+        match pod.pod().map_or("", |it| &it.spec.node_name) {
+            "" => !rest.starts_with("proxy-"),
+            node => !rest.strip_suffix(node).is_some_and(|between| between.ends_with('-')),
+        }
+    })
 }
 
 fn sign(cluster: &ClusterIndex, name: &str) -> Sign {
@@ -111,8 +126,11 @@ fn sign(cluster: &ClusterIndex, name: &str) -> Sign {
         .filter_map(|it| renewal(it))
         .max();
     let renewed = cluster.state.get(&id).and_then(|it| renewal(it)).zip(clock);
-    let lapse =
-        renewed.filter(|&(renewed, clock)| clock.duration_since(renewed).as_secs() > LEASE_SECONDS);
+    let stated = cluster.state.get(&id).and_then(|it| it.lease());
+    let lasts = stated.map_or(0, |it| it.spec.lease_duration_seconds).max(LEASE_SECONDS);
+    let lapse = renewed.filter(|&(renewed, clock)| {
+        clock.duration_since(renewed).as_secs() > lasts.saturating_add(LEASE_SECONDS)
+    });
     let lapse = lapse.map(|(renewed, clock)| {
         Evidence::about(
             &id,

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{ClusterIndex, Flaw, Inspection, words};
+use super::{ClusterIndex, Flaw, Inspection, control_plane, words};
 use crate::model::*;
 
 const SYSTEM: &str = "kube-system";
@@ -20,8 +20,7 @@ pub(super) fn check(cluster: &ClusterIndex, inspection: &mut Inspection) {
     if !cluster.state.is_listed(Kind::Pod, SYSTEM) || !proxies.iter().all(|pod| is_placed(pod)) {
         return;
     }
-    let is_kubeadm =
-        cluster.state.named_like(id.sibling(Kind::Pod, "kube-apiserver-")).next().is_some();
+    let is_kubeadm = control_plane::pods(cluster, "kube-apiserver").next().is_some();
     let set = cluster.state.get(&id).and_then(|it| it.workload());
     let daemons =
         cluster.state.of_kind(Kind::DaemonSet).chain(cluster.state.in_namespace(Kind::Pod, SYSTEM));

@@ -18,6 +18,8 @@ mod disruption_budgets;
 mod environment;
 mod failed_calls;
 mod helm_releases;
+#[cfg(test)]
+mod ids;
 mod ingresses;
 mod kube_proxy;
 mod lookalikes;

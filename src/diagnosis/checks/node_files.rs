@@ -1,7 +1,8 @@
-//! What a node's own files say: whether it ever joined, its certificates' dates, and its resolver.
+//! What a node's own files say: whether it ever joined, its certificates' dates, its resolver, and its pod range.
 
 use std::{collections::BTreeMap, net::IpAddr};
 
+use ipnet::IpNet;
 use jiff::SignedDuration;
 
 use super::{Flaw, Inspection};
@@ -23,7 +24,9 @@ pub(super) fn check(inspection: &mut Inspection) {
     for (node, facts) in by_node {
         let now = inspection.now;
         let dates = facts.iter().filter_map(|fact| certificate(fact, now));
-        for flaw in membership(&facts).into_iter().chain(dates).chain(resolver(&facts)) {
+        let ranges = facts.iter().filter_map(|fact| flannel_ranges(fact));
+        let flaws = membership(&facts).into_iter().chain(dates).chain(resolver(&facts));
+        for flaw in flaws.chain(ranges) {
             inspection.report(Flaw { node: node.clone(), ..flaw });
         }
     }
@@ -104,6 +107,22 @@ fn resolver(facts: &[&NodeFact]) -> Option<Flaw> {
             evidence: [&it.cited].into_iter().chain(setting).cloned().collect(),
             ..Flaw::default()
         })
+    })
+}
+
+/// Flannel routes only its network. Old releases start even if the node's range is outside it.
+fn flannel_ranges(fact: &NodeFact) -> Option<Flaw> {
+    let Fact::FlannelRanges { network, subnet } = &fact.fact else { return None };
+    let (whole, own) = (network.parse::<IpNet>().ok()?, subnet.parse::<IpNet>().ok()?);
+    let beside = Evidence {
+        text: format!("FLANNEL_NETWORK={network}"),
+        source: fact.cited.source.clone(),
+        ..Evidence::default()
+    };
+    (!whole.contains(&own)).then(|| Flaw {
+        id: "flannel-cidr-mismatch",
+        evidence: vec![fact.cited.clone(), beside],
+        ..Flaw::default()
     })
 }
 

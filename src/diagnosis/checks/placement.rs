@@ -159,9 +159,8 @@ impl<'a> Placement<'a> {
     }
 
     fn no_room(&self, pod: &Object, spec: &'a PodSpec, hosts: &[Host<'a>]) -> Option<Flaw> {
-        let named = spec
-            .all_containers()
-            .flat_map(|it| it.resources.requests.keys().chain(it.resources.limits.keys()));
+        let stated = spec.all_containers().map(|it| &it.resources).chain(spec.resources.as_deref());
+        let named = stated.flat_map(|it| it.requests.keys().chain(it.limits.keys()));
         let resources: BTreeSet<_> = named.map(String::as_str).chain(["pods"]).collect();
         let lacks = |host, resource| {
             self.free(host, resource)
@@ -209,13 +208,42 @@ impl<'a> Placement<'a> {
         })
     }
 
+    /// The namespaces whose pods a term counts, and whether all of those pods are known.
+    fn namespaces<'t>(
+        &'t self,
+        pod: &'t Object,
+        term: &'t PodAffinityTerm,
+    ) -> (BTreeSet<&'t str>, bool) {
+        let state = self.cluster.state;
+        let mut names: BTreeSet<_> = term.namespaces.iter().map(String::as_str).collect();
+        let is_whole = match &term.namespace_selector {
+            None if names.is_empty() => {
+                names.insert(&pod.id.namespace);
+                true
+            }
+            None => true,
+            Some(selector) if *selector == Selector::default() => {
+                names.extend(self.cluster.namespaces());
+                state.is_listed(Kind::Pod, "")
+            }
+            Some(selector) => {
+                let all = || state.of_kind(Kind::Namespace);
+                let selected = all().filter(|it| selector.matches(&it.meta.labels));
+                names.extend(selected.map(|it| it.id.name.as_str()));
+                // A table leaves the labels out.
+                state.is_listed(Kind::Namespace, "") && all().all(|it| it.detail > Detail::Row)
+            }
+        };
+        let is_known = is_whole && names.iter().all(|name| state.is_listed(Kind::Pod, name));
+        (names, is_known)
+    }
+
     fn bad_company(&self, pod: &Object, spec: &PodSpec, hosts: &[Host]) -> Option<Flaw> {
         let affinity = spec.affinity.as_ref()?;
         let repelled = affinity.pod_anti_affinity.required.iter().map(|term| (term, false));
         repelled.chain(affinity.pod_affinity.required.iter().map(|term| (term, true))).find_map(
             |(term, attracts)| {
-                let own = std::slice::from_ref(&pod.id.namespace);
-                let namespaces = if term.namespaces.is_empty() { own } else { &term.namespaces };
+                let (namespaces, is_known) = self.namespaces(pod, term);
                 let others = namespaces.iter().flat_map(|it| {
                     self.cluster.selected_pods(it, &term.label_selector.match_labels)
                 });
@@ -237,8 +265,9 @@ impl<'a> Placement<'a> {
                         .is_some_and(|it| occupied.contains(it))
                 };
                 // The first pod of a group that attracts itself may go anywhere.
-                let is_first = others.is_empty() && term.label_selector.matches(&pod.meta.labels);
-                let is_known = self.cluster.state.is_listed(Kind::Pod, &pod.id.namespace);
+                let is_first = others.is_empty()
+                    && term.label_selector.matches(&pod.meta.labels)
+                    && namespaces.contains(&*pod.id.namespace);
                 if hosts.iter().any(|host| is_occupied(host) == attracts)
                     || (attracts && (is_first || !is_known))
                 {
@@ -269,11 +298,7 @@ impl<'a> Placement<'a> {
 }
 
 fn need(spec: &PodSpec, resource: &str) -> f64 {
-    if resource == "pods" {
-        1.0
-    } else {
-        amounts::of_pod(spec, |it| amounts::request(it, resource))
-    }
+    if resource == "pods" { 1.0 } else { amounts::pod_request(spec, resource) }
 }
 
 fn node_terms(spec: &PodSpec) -> &[NodeSelectorTerm] {
@@ -308,15 +333,10 @@ fn barrier(spec: &PodSpec, host: &Host) -> Option<(Barrier, Taint)> {
         effect: "NoSchedule".into(),
         ..Taint::default()
     });
-    let tolerates = |taint: &Taint, it: &Toleration| {
-        (it.effect.is_empty() || it.effect == taint.effect)
-            && (it.key.is_empty() || it.key == taint.key)
-            && (it.operator == "Exists" || it.value == taint.value)
-    };
     let taints =
         host.node.spec.taints.iter().chain(&cordon).filter(|it| it.effect != "PreferNoSchedule");
     let barriers = taints
-        .filter(|taint| !spec.tolerations.iter().any(|it| tolerates(taint, it)))
+        .filter(|taint| !spec.tolerations.iter().any(|it| it.tolerates(taint)))
         .map(|taint| {
             let barrier = match &*taint.key {
                 CORDON if host.object.is_leaving() => Barrier::Lifecycle,

@@ -43,10 +43,10 @@ impl Allowance<'_> {
     fn need(&self, spec: &PodSpec) -> f64 {
         match (self.resource, self.resource.strip_prefix("limits.")) {
             ("pods" | "count/pods", _) => 1.0,
-            (_, Some(resource)) => amounts::of_pod(spec, |it| amounts::limit(it, resource)),
-            (resource, None) => amounts::of_pod(spec, |it| {
-                amounts::request(it, resource.trim_start_matches("requests."))
-            }),
+            (_, Some(resource)) => amounts::pod_limit(spec, resource),
+            (resource, None) => {
+                amounts::pod_request(spec, resource.trim_start_matches("requests."))
+            }
         }
     }
 

@@ -190,7 +190,7 @@ fn scaled_to_zero(cluster: &ClusterIndex, front: &Front, templates: &[Member]) -
             .named_like(workload.id.sibling(Kind::HorizontalPodAutoscaler, &autoscaler))
             .next()
             .is_some();
-    if is_idled {
+    if is_idled || is_idle_canary(cluster, front.object, workload) {
         return None;
     }
     let (scaling, former) = last_scaling_to_zero(cluster, workload);
@@ -207,6 +207,14 @@ fn scaled_to_zero(cluster: &ClusterIndex, front: &Front, templates: &[Member]) -
         confidence: (!front.complaints.is_empty()).then_some(Confidence::Confirmed),
         ..flaw
     })
+}
+
+/// Flagger serves from a copy of the workload, and runs the original only while it tests a change.
+fn is_idle_canary(cluster: &ClusterIndex, service: &Object, workload: &Object) -> bool {
+    let copy = workload.id.sibling(workload.id.kind, &format!("{}-primary", workload.id.name));
+    let is_flaggers =
+        service.controller().is_some_and(|it| it.api_version.starts_with("flagger.app/"));
+    service.id.name.ends_with("-canary") && (is_flaggers || cluster.state.get(&copy).is_some())
 }
 
 /// The event of it, and how many replicas the workload had before.

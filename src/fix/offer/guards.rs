@@ -7,6 +7,22 @@ use super::{
 use crate::{fix::document::items, model::*};
 
 const DEFAULT_CLASS: &str = "storageclass.kubernetes.io/is-default-class";
+/// The DaemonSets that write a node's CNI config.
+const NETWORK_AGENTS: &[&str] = &[
+    "antrea-agent",
+    "aws-node",
+    "calico-node",
+    "canal",
+    "cilium",
+    "kindnet",
+    "kube-flannel",
+    "kube-flannel-ds",
+    "kube-ovn-cni",
+    "kube-router",
+    "ovnkube-node",
+    "rke2-canal",
+    "weave-net",
+];
 
 pub fn check(case: &Case, fix: &Fix, values: &Values) -> Result<(), Refusal> {
     let guards = [
@@ -18,10 +34,13 @@ pub fn check(case: &Case, fix: &Fix, values: &Values) -> Result<(), Refusal> {
         partition,
         recreate_strategy,
         taken_mount_path,
+        pod_level_request,
     ];
     let of_write = |write: &Write| guards.iter().find_map(|guard| guard(case, write));
     let needs_nodes = fix.requires.contains(&Precondition::NodesReady);
+    let needs_no_agent = fix.requires.contains(&Precondition::NoNetworkAgent);
     let reason = (needs_nodes.then(|| unready_node(case)).flatten())
+        .or_else(|| needs_no_agent.then(|| ready_network_agent(case))?)
         .or_else(|| case.writes(fix, values).iter().find_map(of_write));
     reason.map_or(Ok(()), |reason| Err(Refusal::Harmful(reason)))
 }
@@ -31,6 +50,38 @@ fn unready_node(case: &Case) -> Option<String> {
         |node: &&std::sync::Arc<Object>| node.condition("Ready").is_some() && !node.is_ready();
     let node = case.state.of_kind(Kind::Node).find(is_down)?;
     Some(format!("{} is not ready, which may be the real cause.", node.id))
+}
+
+/// A table doesn't say which node a pod is on, so there every agent must be ready.
+fn ready_network_agent(case: &Case) -> Option<String> {
+    let own = case.finding.subject.node.as_deref();
+    let is_agent = |pod: &&std::sync::Arc<Object>| {
+        let node = pod.pod().map_or("", |it| &it.spec.node_name);
+        let is_here = match node {
+            "" => pod.detail == Detail::Row,
+            node => own.is_none_or(|own| own == node),
+        };
+        let stem = pod.id.name.rsplit_once('-').map_or("", |(stem, _)| stem);
+        is_here
+            && NETWORK_AGENTS.contains(&stem.trim_end_matches("-amd64").trim_end_matches("-arm64"))
+    };
+    let agents: Vec<_> = case.state.of_kind(Kind::Pod).filter(is_agent).collect();
+    let are_ready = agents.iter().all(|pod| pod.pod_health() == Some(Health::Healthy));
+    let agent = agents.first().filter(|_| are_ready)?;
+    Some(format!("A network add-on is installed, and its agent {} is ready.", agent.id))
+}
+
+/// Where the pod requests an amount for itself, the scheduler ignores its containers' requests.
+fn pod_level_request(case: &Case, write: &Write) -> Option<String> {
+    let own = case.pod?.pod()?.spec.resources.as_ref().filter(|_| write.changes_pods())?;
+    let is_overruled = |field: &&Field| {
+        field.path.contains(&"containers")
+            && field.parent() == "requests"
+            && own.requests.contains_key(field.key())
+    };
+    let fields = write.fields(None);
+    let field = fields.iter().find(is_overruled)?;
+    Some(format!("The pod's own spec.resources.requests.{} decides. Change that.", field.key()))
 }
 
 fn lifecycle_taint(_: &Case, write: &Write) -> Option<String> {

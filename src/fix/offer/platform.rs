@@ -68,6 +68,9 @@ const MARKS: &[(&str, Distribution)] = &[
 /// In a kubelet's version, a node's image or the key of one of its labels.
 const MANAGED_MARKS: &[&str] =
     &["-eks", "-gke", "kubernetes.azure.com/", "node.openshift.io/", "doks.digitalocean.com/"];
+/// In a message, in lower case.
+const DOCKER_MARKS: &[&str] =
+    &["dockerd", "docker.sock", "dockershim", "docker://", "from docker", "response from daemon"];
 const CONTROL_PLANE_PODS: &[&str] =
     &["kube-apiserver-", "kube-controller-manager-", "kube-scheduler-", "etcd-"];
 
@@ -232,7 +235,7 @@ impl Clues<'_> {
             let mentions = |words: &[&str]| words.iter().any(|word| text.contains(word));
             return match () {
                 _ if mentions(&["cri-o", "crio.", "/crio"]) => Some(Runtime::CriO),
-                _ if mentions(&["dockerd", "docker.sock", "from docker"]) => Some(Runtime::Docker),
+                _ if mentions(DOCKER_MARKS) => Some(Runtime::Docker),
                 _ => None,
             };
         };

@@ -28,8 +28,8 @@ pub fn check(case: &Case, fix: &Fix, values: &Values) -> Result<(), Refusal> {
 }
 
 fn misfit(case: &Case, write: &Write) -> Option<String> {
-    let target = write.target.as_ref()?;
     let spec = &write.body()["spec"];
+    let Some(target) = &write.target else { return misfit_by_name(case, write) };
     let is_foreign = |(field, kinds): &&(&str, &[Kind])| {
         spec.get(field).is_some() && !kinds.contains(&target.kind)
     };
@@ -66,6 +66,20 @@ fn misfit(case: &Case, write: &Write) -> Option<String> {
         Verb::Patch(_) => missing_part(case, write, target),
         _ => None,
     }
+}
+
+/// The workload is unknown, but a pod with an ordinal is no Deployment's.
+fn misfit_by_name(case: &Case, write: &Write) -> Option<String> {
+    let pod = case.finding.subject.pod().filter(|_| write.template.0 == "{workload}")?;
+    pod.name.rsplit_once('-')?.1.parse::<u8>().ok()?;
+    let is_foreign = |(field, kinds): &&(&str, &[Kind])| {
+        write.body()["spec"].get(field).is_some() && !kinds.contains(&Kind::StatefulSet)
+    };
+    let (field, kinds) = FIELDS.iter().find(is_foreign)?;
+    Some(format!(
+        "It sets spec.{field} of a {}, and {pod} is named like a StatefulSet's pod.",
+        kinds[0].name()
+    ))
 }
 
 /// A step for any workload has landed on an operator's resource, whose fields klaxon does not know.

@@ -46,6 +46,10 @@ pub fn pod(fields: Fields, meta: &Meta, hints: &Hints, clock: &Clock) -> Pod {
             .collect::<Vec<_>>()
     });
     let mut pod = Pod { spec: spec(fields), ..Pod::default() };
+    let own = head.after("Resources");
+    pod.spec.resources = head.has("Resources").then(|| {
+        Resources { requests: own.quantities("Requests"), limits: own.quantities("Limits") }.into()
+    });
     pod.spec.node_name = head.get("Node").split('/').next().unwrap_or_default().into();
     let phase = head.get("Status").split(' ').next().filter(|phase| *phase != "Terminating");
     let known = |list: Vec<Option<ContainerStatus>>| list.into_iter().flatten().collect();

@@ -159,8 +159,12 @@ fn set_about(event: &mut Event, kind: &str, name: &str) {
     event.about_text = format!("{}/{name}", kind.to_ascii_lowercase());
 }
 
-/// The pod that the scheduler's or the kubelet's message names.
-pub fn pod_in_message(event: &Event) -> Option<ObjectRef> {
+/// The pod or node that the scheduler's or the kubelet's message names.
+pub fn object_in_message(event: &Event) -> Option<ObjectRef> {
+    let status = event.message.strip_prefix("Node ").and_then(|it| it.split_once(" status is now"));
+    if let Some((node, _)) = status {
+        return is_name(node).then(|| ObjectRef::node(node));
+    }
     let (namespace, name) = match event.message.strip_prefix("Successfully assigned ") {
         Some(rest) => split_word(rest).0.split_once('/')?,
         None => {

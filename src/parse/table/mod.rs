@@ -5,7 +5,7 @@ mod event;
 mod object;
 mod row;
 
-pub use event::{event, is_event_line, lacks_message, pod_in_message};
+pub use event::{event, is_event_line, lacks_message, object_in_message};
 pub use object::is_placeholder;
 use row::Row;
 

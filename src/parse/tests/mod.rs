@@ -7,6 +7,7 @@ mod exports;
 mod facts;
 mod kubectl;
 mod logs;
+mod mishaps;
 mod objects;
 mod screens;
 mod session;

@@ -2,7 +2,7 @@
 
 use super::command::Command;
 use crate::{
-    model::{Kind, Level, Line, Origin, Run},
+    model::{Kind, Level, Line, ObjectRef, Origin, Run},
     parse::{
         dump,
         log::{container, record::is_fence},
@@ -22,10 +22,22 @@ const KUBECTL_ERRORS: &[&str] = &[
     "unable to retrieve container logs",
 ];
 
+pub fn is_kubectl_error(text: &str) -> bool {
+    KUBECTL_ERRORS.iter().any(|error| text.starts_with(error))
+}
+
 pub struct Entry {
     pub line: Line,
     /// `None` for the text's own stream.
     pub origin: Option<Origin>,
+    /// The workload whose log the line is from, if the pod is not known.
+    pub workload: Option<ObjectRef>,
+}
+
+impl Entry {
+    pub fn new(line: Line, origin: Option<Origin>) -> Self {
+        Self { line, origin, workload: None }
+    }
 }
 
 /// Whose log is running, if anyone's.
@@ -34,6 +46,8 @@ pub struct Speaker {
     origin: Option<Origin>,
     /// For a `logs` command whose output names the pod.
     asked: Option<Command>,
+    /// For a `logs` command that names a workload, until kubectl says which pod it chose.
+    workload: Option<ObjectRef>,
     has_spoken: bool,
     is_between_markers: bool,
 }
@@ -48,7 +62,12 @@ impl Speaker {
             None => Some(target.as_str()),
         });
         let origin = pod.and_then(|pod| origin_of(command, pod));
-        Self { origin, asked: Some(command.clone()), ..Self::default() }
+        let workload = command.arguments.get(1).and_then(|target| {
+            let (kind, name) = target.split_once('/')?;
+            let kind = Kind::parse(kind).filter(|kind| kind.is_workload())?;
+            Some(ObjectRef::new(kind, command.namespace.as_deref().unwrap_or_default(), name))
+        });
+        Self { origin, workload, asked: Some(command.clone()), ..Self::default() }
     }
 
     pub fn is_between_markers(&self) -> bool {
@@ -70,6 +89,7 @@ impl Speaker {
             self.claim_marked(entry);
         } else if self.asked.is_some() && self.is_log(&entry.line) {
             entry.origin = self.origin.clone();
+            entry.workload = self.workload.clone().filter(|_| self.origin.is_none());
             self.has_spoken = true;
         }
         if entry.origin.is_some() {
@@ -99,7 +119,7 @@ impl Speaker {
             || split_word(text).0 == "Name:"
             || line.host.is_some() && line.unit.as_deref().is_some_and(is_node_unit)
             // Once the log has begun, it is the pod that runs kubectl.
-            || !self.has_spoken && KUBECTL_ERRORS.iter().any(|error| text.starts_with(error));
+            || !self.has_spoken && is_kubectl_error(text);
         let is_aside = is_fence(text) || line.time.is_none() && is_prose(text);
         if is_other_output || is_aside && self.has_spoken {
             *self = Self::default();
@@ -122,7 +142,7 @@ impl Speaker {
     }
 }
 
-fn origin_of(command: &Command, pod: &str) -> Option<Origin> {
+pub fn origin_of(command: &Command, pod: &str) -> Option<Origin> {
     let positional = command.arguments.get(2).filter(|name| is_label(name));
     let name = command.container.as_ref().or(positional).map_or("", String::as_str);
     let run = if command.previous { Run::Previous } else { Run::Current };

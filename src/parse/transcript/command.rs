@@ -113,20 +113,18 @@ impl Command {
         if line.len() > 1000 || line.starts_with('{') || Stamp::leading(line).is_some() {
             return None;
         }
-        match after_prompt(line) {
-            Some((typed, is_certain)) => {
-                let command = Self::from_words(typed);
-                (is_certain || command.is_known()).then_some(command)
-            }
-            None => {
-                let quoted = line.split('`').nth(1).filter(|_| line.ends_with([':', '`', '：']));
-                let typed = quoted.unwrap_or(line);
-                let program = program_name(split_word(typed).0);
-                let is_candidate =
-                    [PROGRAMS, KUBECTL, WRAPPERS].iter().any(|l| l.contains(&program));
-                is_candidate.then(|| Self::from_words(typed)).filter(Self::is_known)
-            }
-        }
+        let prompted = after_prompt(line).and_then(|(typed, is_certain)| {
+            let command = Self::from_words(typed);
+            (is_certain || command.is_known()).then_some(command)
+        });
+        // What looks like a prompt's end may be the `$` of a variable, or a redirection.
+        prompted.or_else(|| {
+            let quoted = line.split('`').nth(1).filter(|_| line.ends_with([':', '`', '：']));
+            let typed = quoted.unwrap_or(line);
+            let program = program_name(split_word(typed).0);
+            let is_candidate = [PROGRAMS, KUBECTL, WRAPPERS].iter().any(|l| l.contains(&program));
+            is_candidate.then(|| Self::from_words(typed)).filter(Self::is_known)
+        })
     }
 
     fn is_known(&self) -> bool {
@@ -276,6 +274,12 @@ mod tests {
             assert_eq!(command.container.as_deref(), Some("mill"));
             assert!(command.previous);
         }
+    }
+
+    #[test]
+    fn a_variable_is_no_prompt() {
+        let command = Command::parse(r#"kubectl --kubeconfig "$HOME/farm" -n orchard get pods"#);
+        assert_eq!(command.unwrap().namespace.as_deref(), Some("orchard"));
     }
 
     #[test]

@@ -53,6 +53,7 @@ pub fn read(lines: &[&Line], command: &Command, clock: &Clock, sink: &mut Sink) 
         certificate(lines, path),
         runtime_config(lines),
         crictl_version(lines),
+        flannel_ranges(lines),
     ];
     found.into_iter().flatten().for_each(|(fact, line)| sink.fact(fact, line));
 }
@@ -105,6 +106,12 @@ fn crictl_version<'a>(lines: &[&'a Line]) -> Option<(Fact, &'a Line)> {
     let field = |key| lines.iter().find_map(|line| Some((setting(&line.text, key)?, *line)));
     let ((name, _), (version, line)) = (field("RuntimeName")?, field("RuntimeVersion")?);
     Some((Fact::RuntimeVersion(format!("{name}://{}", version.trim_start_matches('v'))), line))
+}
+
+fn flannel_ranges<'a>(lines: &[&'a Line]) -> Option<(Fact, &'a Line)> {
+    let field = |key| lines.iter().find_map(|line| Some((setting(&line.text, key)?, *line)));
+    let ((network, _), (subnet, line)) = (field("FLANNEL_NETWORK")?, field("FLANNEL_SUBNET")?);
+    Some((Fact::FlannelRanges { network: network.into(), subnet: subnet.into() }, line))
 }
 
 fn resolver_file(text: &str) -> Option<Fact> {

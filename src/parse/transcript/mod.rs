@@ -11,6 +11,7 @@ mod k9s;
 mod layout;
 mod manifest;
 mod minikube;
+mod mishaps;
 mod plain;
 mod rejoin;
 mod sightings;
@@ -42,7 +43,9 @@ use super::{
     time::{Clock, Stamp, latest_past},
     windows,
 };
-use crate::model::{Line, Listing, LogBlock, Observation, Origin, Status, without_colour};
+use crate::model::{
+    Line, Listing, LogBlock, Observation, Origin, SkipCause, Status, counted, without_colour,
+};
 
 /// A command's line and its output. The first of a batch has no command: it goes on from before.
 struct Section {
@@ -187,17 +190,30 @@ impl Transcript {
         }
         self.seen.report(sink);
         let mut streams = BTreeMap::<Origin, Vec<Line>>::new();
-        for Entry { line, mut origin } in sections.into_iter().flat_map(|section| section.entries) {
-            if manifest_lines.contains(&line.number) && !sink.input.settings.verbatim {
-                continue;
+        let left_out = manifest_lines;
+        let mishaps = mishaps::lines(&sections);
+        if let Some(first) = mishaps.first().filter(|_| !sink.input.settings.verbatim) {
+            let count = counted(mishaps.len(), "error");
+            let reason =
+                format!("{count} of the shell in which the commands were typed, from line {first}");
+            sink.skipped(SkipCause::Irrelevant, reason);
+        }
+        left_out.extend(mishaps);
+        for Section { command, entries } in sections {
+            let workload = entries.iter().find_map(|entry| entry.workload.as_ref());
+            let pod = workload.and_then(|workload| self.seen.only_pod_of(workload));
+            let of_pod = command.zip(pod).and_then(|(it, pod)| attribute::origin_of(&it, pod));
+            for Entry { line, origin, workload } in entries {
+                if left_out.contains(&line.number) && !sink.input.settings.verbatim {
+                    continue;
+                }
+                let mut origin = origin.or_else(|| workload.and(of_pod.clone()));
+                if let Some(Origin::Container { pod, .. }) = &mut origin {
+                    self.seen.complete(pod);
+                }
+                let origin = origin.unwrap_or_else(|| sink.input.own_origin());
+                streams.entry(origin).or_default().push(line);
             }
-            if let Some(Origin::Container { pod, .. }) = &mut origin {
-                self.seen.complete(pod);
-            }
-            streams
-                .entry(origin.unwrap_or_else(|| sink.input.own_origin()))
-                .or_default()
-                .push(line);
         }
         streams.into_iter().for_each(|(origin, lines)| sink.lines(origin, &lines));
     }
@@ -216,7 +232,7 @@ impl Transcript {
                 self.unwrapper.namespace = command.namespace.clone().unwrap_or_default();
                 self.unwrapper.stern = stern_layout(&records[index + 1..], &commands[index + 1..]);
                 let line = self.unwrapper.format.line(&record.text, record.number);
-                let entries = vec![Entry { line, origin: None }];
+                let entries = vec![Entry::new(line, None)];
                 sections.push(Section { command: Some(command.clone()), entries });
                 continue;
             }
@@ -227,7 +243,7 @@ impl Transcript {
                 if matches!(origin, Origin::Container { .. }) {
                     (line.host, line.unit) = (None, None);
                 }
-                section.entries.push(Entry { line, origin: Some(origin.clone()) });
+                section.entries.push(Entry::new(line, Some(origin.clone())));
                 continue;
             }
             if index == 0 && self.unwrapper.stern.is_none() {
@@ -236,7 +252,7 @@ impl Transcript {
             if let Some((origin, line)) = self.unwrapper.push(record.text.as_bytes(), record.number)
                 && let Some(section) = sections.last_mut()
             {
-                let mut entry = Entry { line, origin };
+                let mut entry = Entry::new(line, origin);
                 self.speaker.claim(&mut entry);
                 section.entries.push(entry);
             }

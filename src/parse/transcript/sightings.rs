@@ -5,9 +5,11 @@ use std::{collections::BTreeMap, sync::Arc};
 use serde_json::Value as Json;
 
 use crate::{
-    model::{Body, Detail, Event, Kind, Object, ObjectRef, Observation, ResourceHealth},
-    parse::sink::Sink,
+    model::*,
+    parse::{names::is_generated, sink::Sink},
 };
+
+const OOM_KILLED: &str = "OOMKilled";
 
 struct Sighting {
     object: Object,
@@ -47,6 +49,22 @@ impl Sightings {
         }
     }
 
+    /// The name of the workload's pod, if just one has been seen. It goes by how controllers name pods.
+    pub fn only_pod_of(&self, workload: &ObjectRef) -> Option<&str> {
+        let prefix = format!("{}-", workload.name);
+        let parts = if workload.kind == Kind::Deployment { 2 } else { 1 };
+        let named = self.objects.range((Kind::Pod, prefix.clone())..);
+        let named =
+            named.take_while(|((kind, name), _)| *kind == Kind::Pod && name.starts_with(&prefix));
+        let mut pods = named.flat_map(|(_, seen)| seen).map(|it| &it.object.id).filter(|pod| {
+            let namespaces = [&pod.namespace, &workload.namespace];
+            (namespaces[0] == namespaces[1] || namespaces.iter().any(|it| it.is_empty()))
+                && pod.name[prefix.len()..].split('-').count() == parts
+                && is_generated(&pod.name)
+        });
+        pods.next().filter(|_| pods.next().is_none()).map(|pod| pod.name.as_str())
+    }
+
     /// Reports what is new since the last call.
     pub fn report(&mut self, sink: &mut Sink) {
         for seen in self.objects.values_mut().flatten().filter(|seen| !seen.is_reported) {
@@ -75,6 +93,7 @@ fn merged(earlier: Object, later: Object) -> Object {
             pod.status.container_statuses.iter().any(|status| !status.name.is_empty())
         });
     let row = printed(&later).or(printed(&earlier).filter(|_| !knows_status));
+    let was_oom_killed = printed(&earlier).is_some_and(|row| row.status == OOM_KILLED);
     let is_newer_row = later.detail < earlier.detail && later.pod().is_none();
     let newer = is_newer_row.then(|| later.clone());
     let (mut object, other) =
@@ -86,6 +105,17 @@ fn merged(earlier: Object, later: Object) -> Object {
         take_status(&mut object, newer);
     }
     if let Body::Pod(pod) = &mut object.body {
+        // `get --watch` shows the kill for a moment, and then only the back-off that follows.
+        let is_backing_off = row.as_ref().is_some_and(|row| row.status == "CrashLoopBackOff");
+        if was_oom_killed && is_backing_off && pod.status.container_statuses.is_empty() {
+            let end =
+                Terminated { reason: OOM_KILLED.into(), exit_code: 137, ..Terminated::default() };
+            let last_state =
+                ContainerState { terminated: Some(end.into()), ..ContainerState::default() };
+            pod.status
+                .container_statuses
+                .push(ContainerStatus { last_state, ..ContainerStatus::default() });
+        }
         pod.printed = row;
     }
     object.meta.namespace.clone_from(&namespace);

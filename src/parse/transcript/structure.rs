@@ -30,6 +30,8 @@ pub struct Output {
     /// A line that is no row has followed a table's header.
     is_interrupted: bool,
     has_gap: bool,
+    /// The rows so far have an API server, and stop before the pods that sort after it in every cluster.
+    stops_early: bool,
     carried: Vec<Line>,
     /// The last line was a command or a part of what one printed, so the next may well be too.
     is_open: bool,
@@ -184,7 +186,7 @@ impl Output {
         let about = self
             .described
             .clone()
-            .or_else(|| events.iter().find_map(|(event, _)| table::pod_in_message(event)));
+            .or_else(|| events.iter().find_map(|(event, _)| table::object_in_message(event)));
         for (mut event, line) in events {
             if event.about_text.is_empty()
                 && let Some(about) = &about
@@ -230,6 +232,9 @@ impl Output {
         match object {
             Some(object) => {
                 self.has_gap |= self.is_interrupted;
+                if object.id.kind == Kind::Pod {
+                    self.note_place(&object.id);
+                }
                 if !table::is_placeholder(&object) {
                     *context.has_ages = true;
                     context.seen.add(object);
@@ -242,13 +247,27 @@ impl Output {
         }
     }
 
+    /// kubectl sorts by namespace and name, so a table that was cut shows it by where it ends.
+    fn note_place(&mut self, pod: &ObjectRef) {
+        if pod.namespace != "kube-system" {
+            self.stops_early = false;
+        } else if pod.name.starts_with("kube-apiserver-") {
+            self.stops_early = true;
+        } else if pod.name.as_str() >= "kube-proxy" {
+            self.stops_early = false;
+        }
+    }
+
     /// The complete lists that the output proves, once it has ended.
     pub fn listings(&self, sink: &Sink) -> Vec<Listing> {
         [self.dumped.clone(), self.asked_listings(sink)].concat()
     }
 
     fn asked_listings(&self, sink: &Sink) -> Vec<Listing> {
-        let is_whole = |kind: &Kind| !self.has_gap && self.tabled.contains(kind);
+        let is_whole = |kind: &Kind| {
+            let is_cut = self.has_gap || *kind == Kind::Pod && self.stops_early;
+            !is_cut && self.tabled.contains(kind)
+        };
         if self.command.program.is_empty() {
             let vouched = sink.input.complete.iter();
             return vouched
@@ -268,10 +287,12 @@ impl Output {
     }
 }
 
-/// An ellipsis, or a row that could not be read.
+/// An ellipsis, a pager's prompt, or a row that could not be read.
 fn may_hide_rows(text: &str) -> bool {
     let lower = text.to_lowercase();
-    ["..", "…", "snip", "omitted", "truncated", "   "].iter().any(|mark| lower.contains(mark))
+    ["..", "…", "snip", "omitted", "truncated", "--more--", "省略", "   "]
+        .iter()
+        .any(|mark| lower.contains(mark))
         || text.split_whitespace().any(crate::parse::time::is_age)
 }
 

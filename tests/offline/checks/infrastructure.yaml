@@ -52,3 +52,18 @@
   cites: MemoryPressure=True
   fault: {Node//worker: {status.conditions: [{type: Ready, status: "True"}, {type: MemoryPressure, status: "True"}]}}
   lookalike: {Node//worker: {status.conditions.1.status: "False"}}
+
+# A hosted control plane: its leases last longer, and each worker runs a proxy to it.
+- finds: critical cause controller-manager-not-running@pod/kube-system/kube-controller-manager-master
+  cites: RenewTime
+  fault:
+    Lease/kube-system/kube-controller-manager: {spec.renewTime: "2026-04-02T11:59:00Z"}
+    Deployment/shop/web: {metadata.generation: 5, status.observedGeneration: 4}
+  lookalike: {Lease/kube-system/kube-controller-manager: {spec.leaseDurationSeconds: 137}}
+- finds: critical cause scheduler-not-running@lease/kube-system/kube-scheduler
+  cites: no kube-scheduler pod
+  fault:
+    Pod/kube-system/kube-scheduler-master: null
+    Lease/kube-system/kube-scheduler: null
+    Pod/kube-system/kube-apiserver-proxy-worker: {like: Pod/shop/client}
+  lookalike: {Pod/kube-system/kube-apiserver-master: null}

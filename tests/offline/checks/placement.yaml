@@ -88,3 +88,43 @@
       status: {observedGeneration: 1, desiredNumberScheduled: 0}
     Service/shop/agent: {spec: {clusterIP: 10.96.0.30, selector: {app: agent}, ports: [{port: 8126}]}}
   lookalike: {DaemonSet/shop/agent: {status: {}}}
+
+# What the API means by its newer fields
+- finds: error cause untolerated-taint@pod/shop/client
+  cites: "Taints: uptime=950:NoSchedule"
+  fault:
+    Pod/shop/client: {<<: *refused, spec.tolerations: [{key: uptime, operator: Gt, value: "950"}]}
+    Node//worker: {spec.taints: [{key: uptime, value: "950", effect: NoSchedule}]}
+  lookalike: {Pod/shop/client: {spec.tolerations.0.value: "900"}}
+- finds: error cause untolerated-taint@pod/shop/client
+  cites: "Taints: cost=30:NoSchedule"
+  fault:
+    Pod/shop/client: {<<: *refused, spec.tolerations: [{key: cost, operator: Lt, value: "20"}]}
+    Node//worker: {spec.taints: [{key: cost, value: "30", effect: NoSchedule}]}
+  lookalike: {Pod/shop/client: {spec.tolerations.0.value: "100"}}
+- finds: error cause insufficient-cpu@pod/shop/client
+  cites: "Requests: cpu: 3500m"
+  fault: {Pod/shop/client: {<<: *refused, spec.resources: {requests: {cpu: 3500m}}}}
+  lookalike: {Pod/shop/client: {spec.resources.requests.cpu: "3"}}
+- finds: error cause pod-affinity-unsatisfied@pod/shop/client
+  cites: matches 0 placed pods
+  fault:
+    Namespace//data: {}
+    Pod/data/cache: {like: Pod/shop/web-2-a, metadata.labels: {app: cache}, metadata.ownerReferences: []}
+    Pod/shop/client:
+      <<: *refused
+      spec.affinity.podAffinity.requiredDuringSchedulingIgnoredDuringExecution:
+        - labelSelector: {matchLabels: {app: cache}}
+          namespaceSelector: {matchLabels: {tier: data}}
+          topologyKey: kubernetes.io/hostname
+  lookalike: {Namespace//data: {metadata.labels: {tier: data}}}
+- finds: error cause pod-anti-affinity-unsatisfied@pod/shop/client
+  cites: matches 1 placed pod
+  fault:
+    Pod/data/cache: {like: Pod/shop/web-2-a, metadata.labels: {app: cache}, metadata.ownerReferences: []}
+    Pod/shop/client:
+      <<: *refused
+      spec.affinity.podAntiAffinity.requiredDuringSchedulingIgnoredDuringExecution:
+        - {labelSelector: {matchLabels: {app: cache}}, namespaceSelector: {}, topologyKey: kubernetes.io/hostname}
+  lookalike:
+    Pod/shop/client: {spec.affinity.podAntiAffinity.requiredDuringSchedulingIgnoredDuringExecution.0.namespaceSelector: null}

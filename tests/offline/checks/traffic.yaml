@@ -246,3 +246,11 @@
   log: "dial tcp 10.96.0.20:80: connect: connection refused"
   fault: {Pod/shop/worker: {like: Pod/shop/client, metadata.labels: {app: web}}}
   lookalike: {Pod/shop/worker: {spec.containers.0.args: ["--listen=:8080"]}}
+
+# Flagger keeps its target at zero between two tests.
+- finds: warning cause workload-scaled-to-zero@deployment/shop/parked
+  cites: "Replicas: 0"
+  fault: {Service/shop/parked-canary: {spec: {selector: {app: parked}, ports: [{port: 80}]}}}
+  lookalike:
+    Service/shop/parked-canary:
+      metadata.ownerReferences: [{apiVersion: flagger.app/v1beta1, kind: Canary, name: parked, controller: true}]

@@ -2,6 +2,7 @@
 
 mod deliberate;
 mod operators;
+mod pasted;
 mod places;
 mod risk;
 mod trust;

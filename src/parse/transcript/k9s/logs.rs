@@ -1,7 +1,5 @@
 //! k9s's log view, of one container or of several pods.
 
-use unicode_width::UnicodeWidthStr;
-
 use super::title::Title;
 use crate::{
     model::Run,
@@ -24,7 +22,7 @@ pub fn read(
     let wraps = lines.iter().any(|line| is_switches(line) && line.text.contains("Wrap:On"));
     lines.retain(|line| !is_switches(line));
     if let Some(width) = width.filter(|_| wraps) {
-        lines = unwrapped(lines, width);
+        lines = super::unwrapped(lines, width, |text| Stamp::leading(text).is_some());
     }
     let (path, named_container) = title.path.split_once(':').unwrap_or((&title.path, ""));
     let (namespace, subject) = path.split_once('/').unwrap_or(("", path));
@@ -72,21 +70,4 @@ fn is_from_k9s(text: &str) -> bool {
         || ["stream closed: eof for ", "stream closed eof for "]
             .iter()
             .any(|it| lower.starts_with(it))
-}
-
-/// k9s breaks a line in the last column, even inside a word.
-fn unwrapped(lines: Vec<Record>, width: usize) -> Vec<Record> {
-    let mut joined: Vec<Record> = Vec::new();
-    let mut room = usize::MAX;
-    for line in lines {
-        let goes_on = room <= 1 && Stamp::leading(&line.text).is_none();
-        // A space in the last column has been trimmed.
-        let gap = if room == 1 { " " } else { "" };
-        room = width.saturating_sub(line.text.width());
-        match joined.last_mut().filter(|_| goes_on) {
-            Some(above) => above.text.extend([gap, &line.text]),
-            None => joined.push(line),
-        }
-    }
-    joined
 }

@@ -8,7 +8,7 @@ use title::Title;
 use unicode_width::UnicodeWidthStr;
 
 use super::{command::Command, layout::Layout};
-use crate::parse::{log::record::Record, sink::Sink};
+use crate::parse::{log::record::Record, sink::Sink, time::Stamp};
 
 /// The frame is double in old releases.
 const SIDES: [char; 2] = ['│', '║'];
@@ -29,7 +29,14 @@ pub fn unframe(records: Vec<Record>, layout: &mut Layout, sink: &mut Sink) -> Ve
         }
         let title = Title::parse(&first.text);
         // A selection made with the mouse often leaves the title out, or the frame as well.
-        if title.is_none() && !rows::is_header(&first.text) && !rows::is_pod(&first.text) {
+        let is_table = rows::is_header(&first.text) || rows::is_pod(&first.text);
+        let is_text = title.is_none()
+            && !is_table
+            && is_text_line(&first.text)
+            && records
+                .peek()
+                .is_some_and(|next| is_text_line(&next.text) && has_both_sides(&next.text));
+        if title.is_none() && !is_table && !is_text {
             kept.push(first);
             continue;
         }
@@ -50,7 +57,8 @@ pub fn unframe(records: Vec<Record>, layout: &mut Layout, sink: &mut Sink) -> Ve
         let (lines, width) = without_sides(lines);
         let lines = match &title {
             Some(title) if title.is_log() => logs::read(lines, width, title, layout),
-            Some(title) if !title.is_table => lines,
+            Some(title) if !title.is_table => as_text(lines, width),
+            None if is_text => as_text(lines, width),
             _ => rows::as_kubectl(lines, width, title.as_ref(), sink),
         };
         layout.unbroken.extend(lines.iter().map(|line| line.number));
@@ -70,6 +78,46 @@ fn is_info(record: &Record) -> bool {
 fn is_framed(text: &str) -> bool {
     let text = text.trim();
     text.starts_with(SIDES) || text.ends_with(SIDES)
+}
+
+/// A line of a frame that has one column. Other tools draw tables with the same bars.
+fn is_text_line(text: &str) -> bool {
+    let inner = text.trim().strip_suffix(SIDES);
+    inner.is_some_and(|inner| !inner.trim_start_matches(SIDES).contains(SIDES))
+}
+
+fn has_both_sides(text: &str) -> bool {
+    text.trim().starts_with(SIDES) && text.trim().ends_with(SIDES)
+}
+
+/// A description, a manifest or a log without its title.
+fn as_text(lines: Vec<Record>, width: Option<usize>) -> Vec<Record> {
+    let begins_line = |text: &str| {
+        let key =
+            text.split_once(':').filter(|(_, value)| value.is_empty() || value.starts_with("  "));
+        text.starts_with("  ") || key.is_some() || Stamp::leading(text).is_some()
+    };
+    match width {
+        Some(width) => unwrapped(lines, width, begins_line),
+        None => lines,
+    }
+}
+
+/// k9s breaks a line in the last column, even inside a word.
+fn unwrapped(lines: Vec<Record>, width: usize, begins_line: fn(&str) -> bool) -> Vec<Record> {
+    let mut joined: Vec<Record> = Vec::new();
+    let mut room = usize::MAX;
+    for line in lines {
+        let goes_on = room <= 1 && !begins_line(&line.text);
+        // A space in the last column has been trimmed.
+        let gap = if room == 1 { " " } else { "" };
+        room = width.saturating_sub(line.text.width());
+        match joined.last_mut().filter(|_| goes_on) {
+            Some(above) => above.text.extend([gap, &line.text]),
+            None => joined.push(line),
+        }
+    }
+    joined
 }
 
 /// The lines that hold something, and the frame's inner width if it shows.
