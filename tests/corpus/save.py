@@ -202,7 +202,7 @@ def log(api: Api, pod: Json, container: str, is_previous: bool) -> tuple[str, by
     try:
         return f"{path}.log", api.read(f"/api/v1/namespaces/{namespace}/pods/{name}/log?{query}")
     except urllib.error.HTTPError as error:  # The pod's node is down, or the pod has just gone.
-        return f"{path}-logs-errors.log", error.read()
+        return f"{path}-logs-errors.log", json.load(error)["message"].encode()
 
 
 def collect(namespaces: list[str]) -> Files:

@@ -76,7 +76,9 @@ def stage(script: Script, folder: Path, keep: bool) -> bool:
             pods, ready_pods = count_pods(files, namespace)
             save.write(files, folder / f"{name}.tar.xz")
             script.label(namespace, pods, ready_pods).write(folder / f"{name}.json")
-            print(f"{name}: saved, {ready_pods} of {pods} pods Ready", flush=True)
+            unread = sum(path.endswith("-logs-errors.log") for path in files)
+            note = f", {unread} logs could not be read" if unread else ""
+            print(f"{name}: saved, {ready_pods} of {pods} pods Ready{note}", flush=True)
             return True
         except (StagingError, OSError) as error:
             print(f"{name}: FAILED\n{error}", flush=True)
