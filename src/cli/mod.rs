@@ -21,6 +21,7 @@ mod scan;
 mod signatures;
 mod transaction;
 mod undo;
+mod why;
 
 use std::process::ExitCode;
 
@@ -88,6 +89,8 @@ enum Command {
     Scan(scan::Args),
     /// List what changed in a cluster or in saved files, newest first
     Changes(changes::Args),
+    /// Print the findings on one object and on what it depends on
+    Why(why::Args),
     /// Preview, run and verify a finding's fix
     Fix(fix::Args),
     /// Take back the last fix on this cluster
@@ -128,6 +131,7 @@ async fn run(arguments: Arguments) -> Outcome {
         Some(Command::Demo(args)) => demo::run(args, &global).await,
         Some(Command::Learn(args)) => learn::run(args, &global).await,
         Some(Command::Replay(args)) => replay::run(args, &global).await,
+        Some(Command::Why(args)) => why::run(args, &global).await,
         Some(Command::Scan(args)) => scan::run(args, &global).await,
         Some(Command::Changes(args)) => changes::run(args, &global).await,
         Some(Command::Fix(args)) => fix::run(args, &global).await,

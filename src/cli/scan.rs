@@ -47,6 +47,15 @@ enum Format {
 }
 
 pub async fn run(args: Args, global: &Global) -> Outcome {
+    report(args, global, |_| Ok(())).await
+}
+
+/// `narrow` may change the view before it is printed.
+pub async fn report(
+    args: Args,
+    global: &Global,
+    narrow: impl FnOnce(&mut Arc<View>) -> Result<(), Problem>,
+) -> Outcome {
     let source = if args.node {
         open::node(global)?
     } else if args.paths.is_empty() {
@@ -78,6 +87,7 @@ pub async fn run(args: Args, global: &Global) -> Outcome {
         );
         return Err(Problem::new(cause, "Give logs, kubectl output, or a bundle that holds them."));
     }
+    narrow(&mut view)?;
     let options = export::Options { redact: !global.no_redact, ..Default::default() };
     output::print(&match args.format {
         Format::Text => export::text::report(&view, options),

@@ -164,6 +164,10 @@ fn from_log<'a>(
         _ => Basis::Log(LogContext {
             run,
             lines_after: summary.positions.end.saturating_sub(tally.last.position + 1),
+            lines_since_first: summary
+                .positions
+                .end
+                .saturating_sub(tally.samples.first()?.position),
             reached: summary.last_time.map(|time| time.min(input.now)),
             level: tally.last.line.level(),
             is_cleared: tally.is_cleared(),

@@ -6,7 +6,7 @@ use std::{
 };
 
 use super::{
-    DiagnosisInput, place, recovery,
+    Assessed, DiagnosisInput, place, recovery,
     suspect::{Basis, Suspect},
 };
 use crate::{model::*, timeline::shape};
@@ -22,7 +22,11 @@ struct Group<'a> {
     is_confirmed_by_node: bool,
 }
 
-pub(super) fn group<'a>(input: DiagnosisInput, suspects: Vec<Suspect<'a>>) -> Vec<Finding> {
+pub(super) fn group<'a>(
+    input: DiagnosisInput,
+    suspects: Vec<Suspect<'a>>,
+    assessed: &mut Assessed,
+) -> Vec<Finding> {
     let mut groups = BTreeMap::<String, Group>::new();
     let (loose, placed): (Vec<_>, Vec<_>) =
         suspects.into_iter().partition(|it| it.log().is_some() && it.subject.object.is_none());
@@ -39,7 +43,7 @@ pub(super) fn group<'a>(input: DiagnosisInput, suspects: Vec<Suspect<'a>>) -> Ve
     let unclaimed: Vec<_> =
         loose.into_iter().filter(|suspect| !quote(&mut groups, suspect)).collect();
     unclaimed.into_iter().for_each(|suspect| add(&mut groups, suspect));
-    groups.into_iter().filter_map(|(key, group)| finding(input, key, group)).collect()
+    groups.into_iter().filter_map(|(key, group)| finding(input, key, group, assessed)).collect()
 }
 
 fn key(suspect: &Suspect, scope: Scope) -> String {
@@ -96,6 +100,7 @@ fn finding(
     input: DiagnosisInput,
     key: String,
     Group { mut suspects, quotations, is_confirmed_by_node }: Group,
+    assessed: &mut Assessed,
 ) -> Option<Finding> {
     recovery::rejoin_earlier_runs(&mut suspects);
     let is_present = |suspect: &Suspect| {
@@ -109,7 +114,12 @@ fn finding(
     suspects.sort_by_cached_key(|it| {
         let is_trusted = it.trust == Trust::Cluster;
         // The first one names the node, so for a wide finding trust counts before detail.
-        let weight = (it.is_active(), it.severity, is_trusted && it.scope != Scope::Workload);
+        let weight = (
+            it.is_active(),
+            it.severity,
+            it.assessment.harm,
+            is_trusted && it.scope != Scope::Workload,
+        );
         Reverse((weight, is_present(it), it.values.len(), is_trusted, it.witness, it.last))
     });
     let lead = suspects.first()?;
@@ -125,6 +135,11 @@ fn finding(
     values.extend(place::values(input, &mut subject));
     let confidence = current.iter().map(|it| it.confidence).max()?;
     let first_seen = current.iter().filter_map(|it| it.first).min();
+
+    let ties: BTreeSet<_> =
+        current.iter().flat_map(|it| it.assessment.ties.iter().copied()).collect();
+    assessed.insert(key.clone(), lead.assessment.with_ties(ties));
+    let doubt = lead.assessment.doubt.map(|it| it.to_string());
 
     Some(Finding {
         id: signature.id.to_string(),
@@ -151,19 +166,14 @@ fn finding(
         trust: if is_confirmed_by_node { Trust::Cluster } else { lead.trust.clone() },
         objects: objects(lead.scope, &subject, current),
         impact: Vec::new(),
+        chain: Vec::new(),
         count: count(current),
         first_seen,
         last_seen: current.iter().filter_map(|it| it.last).max(),
         time_to_failure: current.iter().filter_map(|it| it.time_to_failure).max(),
         explained_by: Vec::new(),
-        reasons: lead
-            .recovery
-            .as_deref()
-            .or(lead.mitigation)
-            .map(str::to_owned)
-            .into_iter()
-            .collect(),
         changes: Vec::new(),
+        reasons: lead.recovery.as_ref().map(ToString::to_string).or(doubt).into_iter().collect(),
         evidence: evidence(current, quotations),
         fixes: signature
             .fixes
@@ -205,11 +215,12 @@ fn count(suspects: &[Suspect]) -> u64 {
 
 /// Each wording once, then the repeats. Within that, a comparison's account first, then lines as they were read.
 fn evidence(suspects: &[Suspect], quotations: Vec<Evidence>) -> Vec<Evidence> {
+    let is_account =
+        |it: &Suspect| matches!(it.basis, Basis::Comparison | Basis::Deviation | Basis::Change);
     let mut suspects: Vec<_> = suspects.iter().collect();
-    suspects.sort_by_key(|it| (!matches!(it.basis, Basis::Comparison), it.log().is_none()));
-    let (as_read, derived) = suspects.split_at(
-        suspects.partition_point(|it| matches!(it.basis, Basis::Comparison | Basis::Log(_))),
-    );
+    suspects.sort_by_key(|it| (!is_account(it), it.log().is_none()));
+    let (as_read, derived) =
+        suspects.split_at(suspects.partition_point(|it| is_account(it) || it.log().is_some()));
     let lines_of = |suspects: &[&Suspect]| -> Vec<Evidence> {
         suspects.iter().take(5 * MOST_EVIDENCE).flat_map(|it| it.evidence.iter().cloned()).collect()
     };

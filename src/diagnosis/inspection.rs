@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use super::{
     DiagnosisInput,
+    assessment::Doubt,
     gather::cite,
-    recovery,
+    own_pod,
     suspect::{Basis, Suspect, subject_of},
 };
 use crate::{model::*, timeline::State};
@@ -131,12 +132,13 @@ impl<'a> Inspection<'a> {
 
     /// Adds what was found to what the messages showed, and returns what is wanted.
     pub fn finish(mut self, suspects: &mut Vec<Suspect<'a>>) -> BTreeSet<Request> {
-        self.suspects.iter_mut().for_each(|suspect| recovery::judge(self.input, suspect));
+        for suspect in &mut self.suspects {
+            suspect.time_to_failure = own_pod::time_to_failure(self.input, suspect);
+        }
         for suspect in suspects.iter_mut().filter(|it| it.signature.effect == Effect::Scheduling) {
             let workload = suspect.subject.workload.clone();
             if workload.is_some_and(|it| self.set_aside.contains(&(it, &*suspect.signature.id))) {
-                suspect.severity = Severity::Info;
-                suspect.mitigation = Some("it is said of nodes that the pod would not get anyway");
+                suspect.lower(Severity::Info, Doubt::OtherNodes);
             }
         }
         suspects.append(&mut self.suspects);

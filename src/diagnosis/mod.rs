@@ -1,8 +1,10 @@
-//! Matches and object checks become ranked findings. Time is passed in, so the same input gives the same answer.
+//! Finds what is hurt, and what explains it. Time is passed in, so the same input gives the same answer.
 //!
-//! Evidence is gathered as suspects, each is judged still active or not, suspects of one
-//! signature in one place are grouped into a finding, findings are linked to their causes, and ranked.
+//! Objects and logs show the impacts. Matches, comparisons, deviations and changes are the suspects.
+//! Each suspect is assessed against the impacts, along the graph. Those of one signature in one
+//! place become a finding, and findings are linked into incidents and ranked.
 
+mod assessment;
 pub mod changes;
 mod checks;
 mod excerpt;
@@ -10,12 +12,11 @@ mod gather;
 mod graph;
 mod group;
 mod impacts;
+mod incident;
 mod input;
 mod inspection;
-mod late_starts;
 mod link;
 mod memo;
-mod mitigation;
 mod namespace_filter;
 mod own_pod;
 mod place;
@@ -27,16 +28,22 @@ mod statuses;
 mod suspect;
 mod trust;
 mod unrecognized;
+mod why;
 mod wording;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use crate::model::{Finding, FindingState, Impact, Request, Skipped};
+use assessment::Context;
 pub use checks::used_values;
 pub use input::DiagnosisInput;
 use namespace_filter::NamespaceFilter;
+pub use why::findings_about;
 
 const MOST_REMEMBERED: usize = 200;
+
+/// Each finding's assessment, by its key.
+type Assessed = HashMap<String, assessment::Assessment>;
 
 pub struct Diagnosis {
     /// The best answer to "what is wrong?" first.
@@ -51,7 +58,7 @@ pub struct Diagnosis {
 #[derive(Default)]
 pub struct Diagnostician {
     matches: gather::MatchCache,
-    surroundings: mitigation::SurroundingsCache,
+    surroundings: assessment::SurroundingsCache,
     tails: unrecognized::TailCache,
     secrets: excerpt::SecretCache,
     /// A finding about an object's state leaves no trace once the object recovers, except here.
@@ -60,39 +67,52 @@ pub struct Diagnostician {
 
 impl Diagnostician {
     pub fn diagnose(&mut self, input: DiagnosisInput) -> Diagnosis {
+        self.surroundings.next_round();
+        let pods = impacts::PodStates::new(input);
+        let mut impacts = impacts::Impacts::of_objects(input, &pods);
         let mut suspects = gather::gather(input, &mut self.matches);
         resources::add(input, &mut suspects);
-        suspects.iter_mut().for_each(|suspect| recovery::judge(input, suspect));
-        mitigation::apply(input, &mut suspects, &mut self.surroundings);
-        let pods = impacts::PodStates::new(input);
-        let impacts = impacts::Impacts::of_objects(input, &pods);
+        suspects.iter_mut().for_each(|suspect| recovery::judge(input, &impacts, suspect));
         let mut graph = graph::Graph::new(input.state);
         for suspect in suspects.iter().filter(|it| it.is_active()) {
             let workload = suspect.subject.workload.iter();
             workload.for_each(|it| graph.note_errors(it, &suspect.evidence));
         }
+        let (pods, graph) = (&pods, &graph);
+        impacts.extend(impacts::failing_calls(input, graph, &impacts, &suspects));
+
+        // The checks lean on messages only as far as those are seen to do harm.
+        let context = Context { input, pods, impacts: &impacts, graph };
+        assessment::assess(context, &mut suspects, &mut self.surroundings);
         let mut inspection = inspection::Inspection::new(input);
         let mut limits = checks::run(&mut inspection, &suspects);
         let mut wants = inspection.finish(&mut suspects);
         wants.extend(suspects.iter().filter_map(|suspect| recovery::review_wanted(input, suspect)));
+        impacts.extend(impacts::shown_by_comparisons(&impacts, &suspects));
 
         let change_log =
             changes::ChangeLog::new(input.state, input.is_rewound.then_some(input.now));
 
+        let context = Context { input, pods, impacts: &impacts, graph };
+        assessment::assess(context, &mut suspects, &mut self.surroundings);
         let filter = NamespaceFilter::new(input);
         filter.iter().for_each(|filter| filter.narrow_suspects(&mut suspects));
-        let mut findings = group::group(input, suspects);
-        link::link(input, &mut findings);
-        let mut unknown = unrecognized::find(input, &findings, &mut self.tails);
-        unknown.iter_mut().for_each(|suspect| trust::limit(input, suspect));
+        let mut assessed = Assessed::new();
+        let mut findings = group::group(input, suspects, &mut assessed);
+        let mut links = link::link(context, &assessed, &mut findings);
+        let mut unknown = unrecognized::find(context, &assessed, &findings, &mut self.tails);
         limits.extend(unrecognized::lost_logs(&self.tails));
         if !unknown.is_empty() {
-            findings.extend(group::group(input, unknown));
-            link::link(input, &mut findings);
+            unknown.iter_mut().for_each(|suspect| trust::limit(input, suspect));
+            assessment::assess(context, &mut unknown, &mut self.surroundings);
+            findings.extend(group::group(input, unknown, &mut assessed));
+            links = link::link(context, &assessed, &mut findings);
         }
+        link::name_inner_errors(input, &mut findings, &links);
         resources::link(input, &mut findings);
-        link::name_inner_errors(input, &mut findings);
         ruled_out::drop_fixes(&mut findings);
+        incident::complete(context, &assessed, &mut findings);
+        incident::name_objects(&mut findings);
         if let Some(filter) = &filter {
             filter.narrow(&mut findings);
             limits.extend(filter.unknown_namespace());
@@ -101,7 +121,7 @@ impl Diagnostician {
         if !input.is_rewound {
             self.recall(&mut findings);
         }
-        rank::rank(input, &mut findings);
+        rank::rank(input, &assessed, &mut findings);
         excerpt::shorten(input, &mut findings, &mut self.secrets);
         Diagnosis { findings, impacts: impacts.all().to_vec(), wants, limits }
     }
@@ -116,6 +136,12 @@ impl Diagnostician {
     }
 
     fn recall(&self, findings: &mut Vec<Finding>) {
+        // Old lines and events are dropped, and what they showed began no later for that.
+        for finding in findings.iter_mut().filter(|it| it.is_active()) {
+            let earlier = self.remembered.get(&finding.key).filter(|it| it.is_active());
+            let starts = earlier.and_then(|it| it.first_seen).into_iter().chain(finding.first_seen);
+            finding.first_seen = starts.min();
+        }
         let present: BTreeSet<_> = findings.iter().map(|finding| finding.key.as_str()).collect();
         let ailing: BTreeSet<_> =
             findings.iter().filter(|it| it.is_alarm()).map(|it| &it.subject.workload).collect();

@@ -1,23 +1,24 @@
-//! Orders findings by their evidence, and gives the reasons.
+//! Orders findings by what they hurt and how well they are known, and gives the reasons.
 
 use std::{cmp::Reverse, collections::HashMap};
 
 use jiff::SignedDuration;
 
-use super::{DiagnosisInput, mitigation, unrecognized};
+use super::{
+    Assessed, DiagnosisInput,
+    assessment::{Assessment, Harm, Specificity},
+};
 use crate::model::*;
 
-const RECENT: SignedDuration = SignedDuration::from_mins(15);
 const CHRONIC: SignedDuration = SignedDuration::from_hours(24);
 /// A day's restarts at the kubelet's longest back-off, five minutes.
 const CHRONIC_RESTARTS: u32 = 288;
+/// A fault that was last seen this long before another began belongs to an earlier attempt.
+const EARLIER_ATTEMPT: SignedDuration = SignedDuration::from_mins(5);
 
-/// The broad order. Weight decides only within one of these.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Tier {
-    Cause,
-    /// Something is failing, and nothing says why.
-    Unexplained,
+    Incident,
     Chronic,
     Symptom,
     Warning,
@@ -27,49 +28,94 @@ enum Tier {
     Resolved,
 }
 
+/// How much an incident hurts, the least first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Size {
+    HeldUp,
+    Partial,
+    Outage,
+    /// A node or the control plane.
+    Wide,
+}
+
+/// How well a finding says what is wrong. The fields are compared in this order, and its count has no say.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Strength {
+    is_failure: bool,
+    is_known: bool,
+    is_specific: bool,
+    is_fatal: bool,
+    confidence: Confidence,
+    severity: Severity,
+}
+
 #[derive(Clone, Copy, Default)]
-struct Consequences {
+struct Symptoms {
     count: usize,
     has_alarm: bool,
 }
 
-pub(super) fn rank(input: DiagnosisInput, findings: &mut Vec<Finding>) {
-    let mut consequences = HashMap::<String, Consequences>::new();
-    for (finding, link) in findings
-        .iter()
-        .flat_map(|finding| finding.explained_by.iter().map(move |link| (finding, link)))
-    {
-        let of_cause = consequences.entry(link.key.clone()).or_default();
-        of_cause.count += 1;
-        of_cause.has_alarm |= finding.is_alarm();
+pub(super) fn strength(finding: &Finding, assessment: &Assessment) -> Strength {
+    let is_specific = assessment.specificity == Specificity::Specific;
+    // Between catch-alls, the line that the program ended on is the best guess.
+    let ended_it =
+        || finding.evidence.iter().any(|line| Level::of(&line.text) == Some(Level::Fatal));
+    Strength {
+        is_failure: finding.severity >= Severity::Error
+            || assessment.doubt.is_some_and(|it| it.lacks_only_proof()),
+        is_known: assessment.specificity != Specificity::Unknown,
+        is_specific,
+        is_fatal: finding.fatal || (!is_specific && ended_it()),
+        confidence: finding.confidence,
+        severity: finding.severity,
     }
-    let ranked = findings.drain(..).map(|mut finding| {
-        let consequences = consequences.get(&finding.key).copied().unwrap_or_default();
-        finding.chronic = finding.is_active() && is_chronic(input, &finding);
-        let (weight, reasons) = weight(input, &finding, consequences.count);
-        if finding.is_active() && !finding.noise {
-            finding.reasons.extend(reasons);
+}
+
+pub(super) fn rank(input: DiagnosisInput, assessed: &Assessed, findings: &mut Vec<Finding>) {
+    let mut symptoms = HashMap::<String, Symptoms>::new();
+    for finding in findings.iter() {
+        for link in &finding.explained_by {
+            let of_cause = symptoms.entry(link.key.clone()).or_default();
+            of_cause.count += 1;
+            of_cause.has_alarm |= finding.is_alarm();
         }
+    }
+    let (latest, unknown) = (latest_start(assessed, findings), Assessment::default());
+    let ranked = findings.drain(..).map(|mut finding| {
+        let assessment = assessed.get(&finding.key).unwrap_or(&unknown);
+        let symptoms = symptoms.get(&finding.key).copied().unwrap_or_default();
+        finding.chronic = finding.is_active() && is_chronic(input, &finding);
+        let (tier, strength) = (tier(&finding, symptoms), strength(&finding, assessment));
+        let is_earlier = latest.is_some_and(|(time, latest)| {
+            latest >= (strength.is_known, strength.is_specific)
+                && !assessment.is_placed
+                && finding.is_alarm()
+                && input.is_older(finding.last_seen, Some(time), EARLIER_ATTEMPT)
+        });
+        if finding.is_active() && !finding.noise {
+            finding.reasons.extend(reasons(&finding, strength, symptoms, is_earlier));
+        }
+        // What has been broken for days is not urgent, whatever its size.
+        let size = (tier == Tier::Incident).then(|| size(&finding, assessment));
+        let is_unexplained = tier <= Tier::Chronic && finding.role == Role::Symptom;
+        let reach =
+            (finding.impact.len(), symptoms.count.min(3), finding.pods().count().max(1).ilog2());
+        let claim = Reverse((strength, assessment.harm == Harm::Seen, reach));
         // Among equals, what came first is likelier to be the cause.
-        let place = finding.evidence.first().and_then(|line| line.line);
-        (
-            (
-                tier(&finding, consequences),
-                Reverse(weight),
-                finding.first_seen.unwrap_or(Time::MAX),
-                place,
-            ),
-            finding,
-        )
+        let start = (
+            finding.first_seen.unwrap_or(Time::MAX),
+            finding.evidence.first().and_then(|it| it.line),
+        );
+        ((tier, Reverse(size), is_unexplained, is_earlier, claim, start), finding)
     });
     let mut ranked: Vec<_> = ranked.collect();
     ranked.sort_by(|(one, first), (two, second)| (one, &first.key).cmp(&(two, &second.key)));
     findings.extend(ranked.into_iter().map(|(_, finding)| finding));
 }
 
-fn tier(finding: &Finding, consequences: Consequences) -> Tier {
+fn tier(finding: &Finding, symptoms: Symptoms) -> Tier {
     // A warning that is the only known reason for an outage matters as much as the outage.
-    let is_serious = finding.is_alarm() || consequences.has_alarm;
+    let is_serious = finding.is_alarm() || symptoms.has_alarm;
     let is_explained = !finding.explained_by.is_empty();
     match () {
         _ if !finding.is_active() => Tier::Resolved,
@@ -79,9 +125,36 @@ fn tier(finding: &Finding, consequences: Consequences) -> Tier {
         _ if is_explained => Tier::ExplainedWarning,
         _ if !is_serious => Tier::Warning,
         _ if finding.chronic => Tier::Chronic,
-        _ if finding.role == Role::Symptom => Tier::Unexplained,
-        _ => Tier::Cause,
+        _ => Tier::Incident,
     }
+}
+
+/// Pasted text shows only a part of what is hurt, so there all incidents count as one size.
+fn size(finding: &Finding, assessment: &Assessment) -> Size {
+    let of = |impact: &Impact| match (impact.kind, impact.extent) {
+        (ImpactKind::NodeDown | ImpactKind::ControlPlaneDown, Extent::Total) => Size::Wide,
+        (_, Extent::Total) => Size::Outage,
+        (_, Extent::Partial) => Size::Partial,
+        (_, Extent::HeldUp) => Size::HeldUp,
+    };
+    let is_cluster_down = finding.severity == Severity::Critical && finding.scope == Scope::Cluster;
+    match assessment.is_in_snapshot {
+        true if is_cluster_down => Size::Wide,
+        true => finding.impact.iter().map(of).max().unwrap_or(Size::Partial),
+        false => Size::Partial,
+    }
+}
+
+/// Someone who pastes several attempts is stuck on the last. This is when its fault began, and how exact it is.
+fn latest_start(assessed: &Assessed, findings: &[Finding]) -> Option<(Time, (bool, bool))> {
+    let causes = findings.iter().filter(|it| it.is_alarm() && it.role == Role::Cause);
+    let logged = causes
+        .filter(|it| it.evidence.iter().all(|line| line.place.is_some() && !line.time_guessed));
+    let starts = logged.filter_map(|finding| {
+        let Strength { is_known, is_specific, .. } = strength(finding, assessed.get(&finding.key)?);
+        Some((finding.first_seen?, (is_known, is_specific)))
+    });
+    starts.max()
 }
 
 /// Pasted text often mixes dates, so only whole objects can show that a failure is old.
@@ -93,51 +166,33 @@ fn is_chronic(input: DiagnosisInput, finding: &Finding) -> bool {
     let has_long_crashed = object.pod_health() == Some(Health::Broken)
         && is_old(object.meta.creation_timestamp)
         && object.pod_columns().is_some_and(|row| row.restarts >= CHRONIC_RESTARTS);
-    is_old(finding.first_seen) || has_long_crashed
+    // An old fault that has just begun to hurt is news.
+    let latest = finding.impact.iter().filter_map(|it| it.since).max().or(finding.first_seen);
+    is_old(latest.or_else(|| object.last_change().filter(|_| !object.id.kind.is_built_in())))
+        || has_long_crashed
 }
 
-/// How well a finding answers "what is wrong?". Its count has no say.
-pub(super) fn weight(
-    input: DiagnosisInput,
+fn reasons(
     finding: &Finding,
-    consequences: usize,
-) -> (i32, Vec<String>) {
-    let (mut total, mut reasons) = (0, Vec::new());
-    let mut add = |applies: bool, points: i32, reason: &str| {
-        if applies {
-            total += points;
-            reasons.extend((!reason.is_empty()).then(|| reason.to_owned()));
-        }
-    };
-    let is_vague = input.catalogue.get(&finding.id).is_some_and(|signature| signature.generic);
+    strength: Strength,
+    symptoms: Symptoms,
+    is_earlier: bool,
+) -> Vec<String> {
     let pods = finding.pods().count();
-    let health = finding.subject.pod().and_then(|id| input.state.get(id)?.pod_health());
-    let is_recent = finding.first_seen.is_some_and(|time| input.now.duration_since(time) < RECENT);
-
-    add(finding.severity == Severity::Critical, 8, "it can take down a node or the cluster");
-    add(finding.severity >= Severity::Error, 25, "");
-    add(mitigation::lacks_only_proof(finding), 24, "");
-    // Between catch-alls, the line that the program ended on is the best guess.
-    let is_fatal_line = |line: &Evidence| Level::of(&line.text) == Some(Level::Fatal);
-    add(
-        is_vague && !finding.fatal && finding.evidence.iter().any(is_fatal_line),
-        8,
-        "the program ended on it",
-    );
-    add(finding.fatal, 12, "the program cannot run with it");
-    add(!is_vague, 22, "");
-    add(finding.id == unrecognized::ID, -20, "no signature knows these lines");
-    add(finding.confidence == Confidence::Confirmed, 12, "the evidence proves it");
-    add(finding.confidence == Confidence::Likely, 7, "the evidence points to it");
-    add(
-        consequences > 0,
-        3 * consequences.min(3) as i32,
-        &format!("it explains {}", counted(consequences, "other finding")),
-    );
-    add(pods > 1, 2 * pods.max(1).ilog2().min(6) as i32, &format!("it affects {pods} pods"));
-    add(health.is_some_and(|health| health <= Health::Unready), 6, "its pod is not working");
-    add(health.is_some_and(|health| health >= Health::Healthy), -8, "its pod is working");
-    add(is_recent, 4, "it began recently");
-    add(finding.chronic, 0, "it began more than a day ago");
-    (total, reasons)
+    let reasons = [
+        (
+            finding.severity == Severity::Critical,
+            "it can take down a node or the cluster".to_owned(),
+        ),
+        (finding.fatal, "the program cannot run with it".into()),
+        (strength.is_fatal && !finding.fatal, "the program ended on it".into()),
+        (!strength.is_known, "no signature knows these lines".into()),
+        (finding.confidence == Confidence::Confirmed, "the evidence proves it".into()),
+        (finding.confidence == Confidence::Likely, "the evidence points to it".into()),
+        (symptoms.count > 0, format!("it explains {}", counted(symptoms.count, "other finding"))),
+        (pods > 1, format!("it affects {pods} pods")),
+        (is_earlier, "another fault began after it was last seen".into()),
+        (finding.chronic, "it began more than a day ago".into()),
+    ];
+    reasons.into_iter().filter_map(|(applies, reason)| applies.then_some(reason)).collect()
 }

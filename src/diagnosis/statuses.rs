@@ -90,8 +90,13 @@ fn of_pod<'a>(object: &'a Object, pod: &'a Pod, visit: &mut impl FnMut(StatusLin
             });
         }
         if let Some(end) = container.last_exit().filter(|end| end.failed()) {
-            // A pod that is told to stop often has to be killed, which is no failure of its own.
-            if object.meta.deletion_timestamp.is_some() && container.state.terminated.is_some() {
+            // What is told to stop often has to be killed, which is no failure of its own.
+            // A sidecar is told to once the pod's other containers have ended.
+            let is_sidecar = pod.spec.container(&container.name).is_some_and(Container::is_sidecar);
+            let was_stopped = object.meta.deletion_timestamp.is_some()
+                || status.phase == "Succeeded"
+                || (is_sidecar && status.phase == "Failed");
+            if was_stopped && container.state.terminated.is_some() {
                 continue;
             }
             let head = format!("Terminated: {}, exit code {}", end.reason, end.exit_code);

@@ -2,8 +2,13 @@
 
 use jiff::SignedDuration;
 
-use super::DiagnosisInput;
+use super::{DiagnosisInput, assessment::Assessment, recovery::Recovery};
 use crate::{model::*, signature::Signature};
+
+/// In a log without times, a line this near the end counts as recent.
+pub(super) const LAST_LINES: u64 = 30;
+const SHORTEST_SILENCE: SignedDuration = SignedDuration::from_secs(30);
+const LONGEST_SILENCE: SignedDuration = SignedDuration::from_mins(5);
 
 pub(super) struct Suspect<'a> {
     pub signature: &'a Signature,
@@ -28,9 +33,8 @@ pub(super) struct Suspect<'a> {
     pub withheld_fixes: Vec<&'a str>,
     pub time_to_failure: Option<SignedDuration>,
     /// The evidence of health that resolves it.
-    pub recovery: Option<String>,
-    /// Why its severity is less than its signature's.
-    pub mitigation: Option<&'static str>,
+    pub recovery: Option<Recovery>,
+    pub assessment: Assessment,
 }
 
 pub(super) enum Basis {
@@ -54,6 +58,8 @@ pub(super) enum Basis {
 pub(super) struct LogContext {
     pub run: Option<Run>,
     pub lines_after: u64,
+    /// The first match and all lines after it.
+    pub lines_since_first: u64,
     /// The time of the log's last line.
     pub reached: Option<Time>,
     pub level: Option<Level>,
@@ -82,12 +88,29 @@ impl<'a> Suspect<'a> {
             withheld_fixes: Vec::new(),
             time_to_failure: None,
             recovery: None,
-            mitigation: None,
+            assessment: Assessment::default(),
         }
     }
 
     pub fn is_active(&self) -> bool {
         self.recovery.is_none()
+    }
+
+    /// Whether it is still happening, to judge by how often it came.
+    pub fn is_ongoing(&self, input: DiagnosisInput) -> bool {
+        let is_near_end = self.log().is_none_or(|log| log.lines_after <= LAST_LINES);
+        let is_message = matches!(self.basis, Basis::Log(_) | Basis::Event | Basis::PastStatus);
+        let Some(last) = self.last.filter(|_| is_message) else { return is_near_end };
+        let gaps = i32::try_from(self.count.saturating_sub(1)).ok().filter(|&gaps| gaps > 0);
+        let gap = self.first.zip(gaps).map(|(first, gaps)| last.duration_since(first) / gaps);
+        // A bundle's logs are saved one by one, and Kubernetes writes a repeated event only now and then.
+        let silence = match gap {
+            Some(gap) if self.log().is_some() && (input.is_live || !is_near_end) => {
+                (gap.min(LONGEST_SILENCE) * 4).clamp(SHORTEST_SILENCE, LONGEST_SILENCE)
+            }
+            _ => LONGEST_SILENCE,
+        };
+        !input.is_older(self.last, None, silence)
     }
 
     pub fn log(&self) -> Option<&LogContext> {

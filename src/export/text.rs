@@ -9,6 +9,7 @@ use crate::{
 
 const WIDTH: usize = 100;
 const INDENT: &str = "           ";
+const IMPACTS_SHOWN: usize = 5;
 const EVIDENCE_SHOWN: usize = 3;
 
 pub fn report(view: &View, options: Options) -> String {
@@ -81,6 +82,13 @@ fn describe(out: &mut Lines, view: &View, finding: &Finding) {
         finding.chronic.then(|| "chronic".into()),
     ];
     out.field("", &facts.into_iter().flatten().collect::<Vec<_>>().join(", "));
+    for (index, impact) in finding.impact.iter().take(IMPACTS_SHOWN).enumerate() {
+        out.prose(if index == 0 { "hurts" } else { "" }, &impact.text);
+    }
+    if finding.impact.len() > IMPACTS_SHOWN {
+        out.field("", &format!("and {} more", finding.impact.len() - IMPACTS_SHOWN));
+    }
+    finding.chain_text().iter().for_each(|chain| out.prose("chain", chain));
     out.prose("why", &finding.explanation);
     finding.changes.iter().for_each(|change| out.prose("changed", &change.text));
     // An unknown failure has nothing to show but its lines.

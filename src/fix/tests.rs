@@ -45,6 +45,7 @@ pub(super) fn finding() -> Finding {
         },
         objects: vec![pod],
         impact: Vec::new(),
+        chain: Vec::new(),
         count: 1,
         first_seen: None,
         last_seen: Some(Time::UNIX_EPOCH),

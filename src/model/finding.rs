@@ -1,6 +1,6 @@
 //! What the diagnosis concludes.
 
-use std::{ops::Range, sync::Arc};
+use std::{collections::HashSet, ops::Range, sync::Arc};
 
 use jiff::SignedDuration;
 use serde::{Deserialize, Serialize};
@@ -77,6 +77,8 @@ pub struct Finding {
     pub objects: Vec<ObjectRef>,
     /// What it hurts, itself or through its symptoms. Empty where nothing is known to be hurt.
     pub impact: Vec<Impact>,
+    /// The longest path of hurt objects that ends in this one, each depending on the next. Often empty.
+    pub chain: Vec<ObjectRef>,
     pub count: u64,
     pub first_seen: Option<Time>,
     pub last_seen: Option<Time>,
@@ -172,6 +174,20 @@ impl Finding {
     /// Whether it makes `scan` exit 1.
     pub fn is_alarm(&self) -> bool {
         self.is_active() && self.severity >= Severity::Error
+    }
+
+    /// Its own objects, then the others that it hurts. A fix acts only on the first of these.
+    pub fn objects_and_victims(&self) -> Vec<&ObjectRef> {
+        let hurt = self.impact.iter().map(|it| &it.object);
+        let pods = self.impact.iter().flat_map(|it| &it.pods);
+        let mut seen = HashSet::new();
+        self.objects.iter().chain(hurt).chain(pods).filter(|&id| seen.insert(id)).collect()
+    }
+
+    /// `deployment/web → deployment/api`, if it has a chain.
+    pub fn chain_text(&self) -> Option<String> {
+        let names: Vec<_> = self.chain.iter().map(ObjectRef::kind_and_name).collect();
+        (!names.is_empty()).then(|| names.join(" → "))
     }
 
     pub fn pods(&self) -> impl Iterator<Item = &ObjectRef> {

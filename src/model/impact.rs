@@ -49,6 +49,13 @@ pub enum ImpactKind {
     Blocked,
 }
 
+impl ImpactKind {
+    /// Whether logs show it, as opposed to the objects' statuses.
+    pub fn is_seen_in_logs(self) -> bool {
+        matches!(self, Self::FailingRequests | Self::SlowRequests | Self::FailingWork)
+    }
+}
+
 /// How large an impact is, the smallest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Extent {

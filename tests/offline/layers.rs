@@ -24,7 +24,7 @@ const LAYERS: &[(&str, &str)] = &[
     ("export", "model secret parse signature source timeline diagnosis engine fix"),
     ("lesson", "model parse signature source timeline engine fix config"),
     ("ui", "model parse signature source timeline engine fix export config lesson"),
-    ("cli", "model parse signature source timeline engine fix export config lesson ui"),
+    ("cli", "model parse signature source timeline diagnosis engine fix export config lesson ui"),
 ];
 
 /// Each crate, and the only folder that may use it.

@@ -1,5 +1,7 @@
 //! What is hurt now, as the objects show it. Logs and comparisons add their own impacts.
 
+mod calls;
+mod compared;
 mod jobs;
 mod nodes;
 mod pods;
@@ -9,6 +11,8 @@ use std::collections::HashMap;
 
 use super::DiagnosisInput;
 use crate::model::*;
+pub(super) use calls::failing_calls;
+pub(super) use compared::shown_by_comparisons;
 pub(super) use pods::{PodState, PodStates};
 
 /// All that is hurt, and an index of it.

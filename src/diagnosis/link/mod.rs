@@ -1,282 +1,200 @@
-//! Links symptoms to their causes, and says why.
+//! Links symptoms to their causes, and says why. A link needs a path in the graph, and the cause
+//! must come first.
 
-mod dependency;
+mod calls;
+mod changes;
+mod place;
 mod same_line;
+mod signatures;
 
-use std::collections::{BTreeSet, HashMap};
+use std::{
+    collections::{BTreeSet, HashMap},
+    fmt,
+};
 
-use super::{DiagnosisInput, rank, unrecognized};
-use crate::{model::*, signature::Signature};
-use dependency::{Dependency, upstream};
+use super::{
+    Assessed, DiagnosisInput,
+    assessment::{Context, Harm, Source, Specificity, is_snapshot},
+    rank,
+};
+use crate::model::*;
+use place::{Located, Meeting};
 pub(super) use same_line::name_inner_errors;
 
 /// More links than this would tell the reader nothing new.
 const MOST_CAUSES: usize = 3;
 
-/// A finding, and where it is.
-struct Located<'a> {
-    finding: &'a Finding,
-    signature: &'a Signature,
-    /// Its objects and their workloads, nodes aside.
-    owners: BTreeSet<ObjectRef>,
-    nodes: BTreeSet<&'a str>,
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Reason {
+    KnownEffect(Meeting),
+    MoreExact(Meeting),
+    CanFollow(Meeting),
+    SameLine,
+    Wraps,
+    /// It calls that Service or workload.
+    Calls(ObjectRef),
+    /// A server logs what its client did wrong.
+    LogsClient(ObjectRef),
+    /// It began after that object was changed.
+    Changed(ObjectRef),
+    /// It is the change, and its cause is the fault that the change brought in.
+    BroughtIn,
+    SameImpact,
 }
 
-pub(super) fn link(input: DiagnosisInput, findings: &mut [Finding]) {
-    let located: Vec<_> = findings.iter().map(|finding| locate(input, finding)).collect();
-    let mut causes: Vec<_> = (0..findings.len())
-        .filter(|&at| located[at].as_ref().is_some_and(Located::can_explain))
-        .collect();
-    // The strongest claims are linked first, so that it is the weakest that a cycle leaves out.
-    causes.sort_by_cached_key(|&at| std::cmp::Reverse(rank::weight(input, &findings[at], 0).0));
-    let index = Index::new(&located, &causes);
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::KnownEffect(place) => write!(f, "a known effect of it, and {place}"),
+            Self::MoreExact(place) => {
+                write!(f, "that tells the same failure more exactly, and {place}")
+            }
+            Self::CanFollow(place) => write!(f, "it can follow from that, and {place}"),
+            Self::SameLine => f.write_str("both come from the same line"),
+            Self::Wraps => f.write_str("its message wraps that one"),
+            Self::Calls(id) => write!(f, "it calls {}, which that has broken", id.kind_and_name()),
+            Self::LogsClient(id) => {
+                write!(f, "it is the server's side of what {} does", id.kind_and_name())
+            }
+            Self::Changed(id) => write!(f, "it began after {} was changed", id.kind_and_name()),
+            Self::BroughtIn => f.write_str("this is the change that brought that fault in"),
+            Self::SameImpact => f.write_str("it is another sign of the same failure"),
+        }
+    }
+}
 
-    let mut links: Vec<Vec<(usize, String)>> = vec![Vec::new(); findings.len()];
+/// Each finding's causes, by their places in the list.
+pub(super) struct Links(Vec<Vec<(usize, Reason)>>);
+
+impl Links {
+    /// False if it would close a circle.
+    fn add(&mut self, effect: usize, cause: usize, reason: Reason) -> bool {
+        let is_new = self.0[effect].iter().all(|&(known, _)| known != cause);
+        let is_possible = is_new && !self.follows_from(cause, effect);
+        self.0[effect].extend(is_possible.then_some((cause, reason)));
+        is_possible
+    }
+
+    fn follows_from(&self, effect: usize, cause: usize) -> bool {
+        effect == cause || self.0[effect].iter().any(|&(next, _)| self.follows_from(next, cause))
+    }
+
+    fn is_root(&self, at: usize) -> bool {
+        self.0[at].is_empty()
+    }
+}
+
+/// The findings that take part, the strongest first, and indexes that keep thousands of them cheap.
+struct Findings<'a> {
+    all: Vec<(usize, Located<'a>)>,
+    /// Causes that may reach beyond their own objects, as places in `all`.
+    far: Vec<usize>,
+    by_owner: HashMap<ObjectRef, Vec<usize>>,
+}
+
+impl<'a> Findings<'a> {
+    fn new(context: Context<'_, 'a>, assessed: &'a Assessed, findings: &'a [Finding]) -> Self {
+        let has_true_times = is_snapshot(context.input);
+        let locate = |(at, it)| Some((at, Located::new(context, assessed, it, has_true_times)?));
+        let mut all: Vec<_> = findings.iter().enumerate().filter_map(locate).collect();
+        // The strongest claims are linked first, so that it is the weakest that a circle leaves out.
+        all.sort_by_cached_key(|(_, it)| {
+            std::cmp::Reverse(rank::strength(it.finding, it.assessment))
+        });
+        let (mut far, mut by_owner) = (Vec::new(), HashMap::<_, Vec<_>>::new());
+        for (place, (_, it)) in all.iter().enumerate() {
+            let declares_far =
+                it.signature.explains.entries().any(|(reach, _)| reach != Scope::Workload);
+            let is_wide = (declares_far || it.finding.scope != Scope::Workload) && it.reaches_far();
+            far.extend((is_wide || it.owners.is_empty()).then_some(place));
+            it.owners
+                .iter()
+                .for_each(|owner| by_owner.entry(owner.clone()).or_default().push(place));
+        }
+        Self { all, far, by_owner }
+    }
+
+    /// The active ones that concern an object, the strongest first.
+    fn on(&self, id: &ObjectRef) -> impl Iterator<Item = &(usize, Located<'a>)> + use<'_, 'a> {
+        let places = self.by_owner.get(id).into_iter().flatten();
+        places.map(|&place| &self.all[place]).filter(|(_, it)| it.finding.is_active())
+    }
+
+    /// The places of those worth comparing with a finding, the strongest first.
+    fn near(&self, effect: &Located) -> BTreeSet<usize> {
+        let near = effect.owners.iter().filter_map(|owner| self.by_owner.get(owner)).flatten();
+        let everywhere = if effect.owners.is_empty() { 0..self.all.len() } else { 0..0 };
+        near.chain(&self.far).copied().chain(everywhere).collect()
+    }
+}
+
+pub(super) fn link(context: Context, assessed: &Assessed, findings: &mut [Finding]) -> Links {
+    let mut links = Links(vec![Vec::new(); findings.len()]);
+    let located = Findings::new(context, assessed, findings);
+    by_signatures(&located, &mut links);
+    calls::link(context, &located, &mut links);
+    changes::link(&located, &mut links);
+    by_impact(&located, &mut links);
+
+    for (at, causes) in links.0.iter().enumerate() {
+        let link = |(cause, reason): &(usize, Reason)| CauseLink {
+            key: findings[*cause].key.clone(),
+            reason: reason.to_string(),
+        };
+        findings[at].explained_by = causes.iter().map(link).collect();
+        let signature = context.input.catalogue.get(&findings[at].id);
+        let role = signature.filter(|it| causes.is_empty() && !it.noise).map(|it| it.role);
+        findings[at].role = role.unwrap_or(Role::Symptom);
+    }
+    links
+}
+
+fn by_signatures(findings: &Findings, links: &mut Links) {
+    let can_explain = |cause: &Located, effect: &Located| {
+        let (signature, harm) = (cause.signature, cause.assessment.harm);
+        cause.finding.severity > Severity::Info
+            && (signature.role == Role::Cause || signature.explains.entries().next().is_some())
+            && cause.finding.key != effect.finding.key
+            && cause.finding.state == effect.finding.state
+            // What hurts nothing is not why something is hurt.
+            && (harm != Harm::None || effect.assessment.harm == Harm::None)
+            && ![cause, effect].iter().any(|it| it.assessment.source == Source::Change)
+    };
     let mut proposals = Vec::new();
-    for (at, effect) in located.iter().enumerate() {
-        let Some(effect) = effect else { continue };
-        let dependency = dependency::of(input, effect.finding);
-        let reasons = index.candidates(effect, dependency.as_ref()).filter_map(|strength| {
-            let cause = located[causes[strength]].as_ref()?;
-            let is_possible = cause.finding.key != effect.finding.key
-                && cause.finding.state == effect.finding.state;
-            let reason = || {
-                declared(cause, effect)
-                    .or_else(|| refined(cause, effect))
-                    .or_else(|| same_line::reason(cause, effect))
-                    .or_else(|| implied(cause, effect))
-                    .or_else(|| upstream(cause, effect, dependency.as_ref()?))
-            };
-            Some((strength, at, is_possible.then(reason)??))
+    for (at, effect) in &findings.all {
+        let reasons = findings.near(effect).into_iter().filter_map(|place| {
+            let cause = Some(&findings.all[place].1).filter(|it| can_explain(it, effect))?;
+            Some((place, *at, signatures::reason(cause, effect)?))
         });
         proposals.extend(reasons.take(MOST_CAUSES));
     }
     proposals.sort();
-    for (strength, effect, reason) in proposals {
-        if !is_behind(&links, effect, causes[strength]) {
-            links[effect].push((causes[strength], reason));
-        }
-    }
-
-    let roles: Vec<_> = located.iter().map(|it| it.as_ref().map(|it| it.signature.role)).collect();
-    for (at, links) in links.into_iter().enumerate() {
-        let links: Vec<_> = links
-            .into_iter()
-            .map(|(cause, reason)| CauseLink { key: findings[cause].key.clone(), reason })
-            .collect();
-        findings[at].role = roles[at].filter(|_| links.is_empty()).unwrap_or(Role::Symptom);
-        findings[at].explained_by = links;
+    for (place, effect, reason) in proposals {
+        links.add(effect, findings.all[place].0, reason);
     }
 }
 
-/// Finds the causes worth comparing with a finding, so that thousands of findings stay cheap.
-struct Index<'a> {
-    /// Causes that may reach beyond their own objects.
-    far: Vec<usize>,
-    by_owner: HashMap<&'a ObjectRef, Vec<usize>>,
-    count: usize,
-}
-
-impl<'a> Index<'a> {
-    fn new(located: &'a [Option<Located>], causes: &[usize]) -> Self {
-        let mut index = Self { far: Vec::new(), by_owner: HashMap::new(), count: causes.len() };
-        for (strength, cause) in causes
-            .iter()
-            .enumerate()
-            .filter_map(|(strength, &at)| Some((strength, located[at].as_ref()?)))
+/// One impact is one incident: a vague sign of it folds under the best account of it.
+fn by_impact(findings: &Findings, links: &mut Links) {
+    let mut best = HashMap::new();
+    let mut alarms: Vec<_> = findings.all.iter().filter(|(_, it)| it.finding.is_alarm()).collect();
+    // What only says that something fails is the last resort, however sure it is.
+    alarms.sort_by_key(|(_, it)| it.signature.role == Role::Symptom);
+    for (at, located) in alarms.into_iter().filter(|(_, it)| it.assessment.is_placed) {
+        let is_vague = located.is_vague() || located.assessment.specificity == Specificity::Unknown;
+        let mut others = located.assessment.ties.iter().map(|impact| best.get(impact));
+        let first = others.next().flatten().copied();
+        if let Some(cause) =
+            first.filter(|_| is_vague && links.is_root(*at) && others.all(|it| it.is_some()))
         {
-            let declares_far =
-                cause.signature.explains.entries().any(|(reach, _)| reach != Scope::Workload);
-            if declares_far || cause.finding.scope != Scope::Workload || cause.owners.is_empty() {
-                index.far.push(strength);
-            }
-            cause
-                .owners
+            links.add(*at, cause, Reason::SameImpact);
+        }
+        if links.is_root(*at) || located.signature.role == Role::Cause {
+            located
+                .assessment
+                .ties
                 .iter()
-                .for_each(|owner| index.by_owner.entry(owner).or_default().push(strength));
-        }
-        index
-    }
-
-    /// The strongest first.
-    fn candidates(
-        &self,
-        effect: &Located,
-        dependency: Option<&Dependency>,
-    ) -> impl Iterator<Item = usize> + use<> {
-        let owners = effect.owners.iter().chain(dependency.into_iter().flat_map(|it| &it.owners));
-        let near = owners.filter_map(|owner| self.by_owner.get(owner)).flatten();
-        let all = if effect.owners.is_empty() { 0..self.count } else { 0..0 };
-        near.chain(&self.far).copied().chain(all).collect::<BTreeSet<_>>().into_iter()
-    }
-}
-
-fn locate<'a>(input: DiagnosisInput<'a>, finding: &'a Finding) -> Option<Located<'a>> {
-    let (nodes, others): (Vec<_>, Vec<_>) =
-        finding.objects.iter().partition(|id| id.kind == Kind::Node);
-    let pods = others.iter().filter_map(|id| input.state.last_known(id)?.pod());
-    let nodes =
-        nodes.iter().map(|id| id.name.as_str()).chain(pods.map(|pod| pod.spec.node_name.as_str()));
-    Some(Located {
-        finding,
-        signature: input.catalogue.get(&finding.id).filter(|signature| !signature.noise)?,
-        owners: others.iter().flat_map(|&id| [id.clone(), input.state.workload_of(id)]).collect(),
-        nodes: nodes
-            .chain(finding.subject.node.as_deref())
-            .filter(|name| !name.is_empty())
-            .collect(),
-    })
-}
-
-/// Whether `cause` already depends on `effect`, so that linking them would close a circle.
-fn is_behind(links: &[Vec<(usize, String)>], effect: usize, cause: usize) -> bool {
-    cause == effect || links[cause].iter().any(|&(next, _)| is_behind(links, effect, next))
-}
-
-impl Located<'_> {
-    fn can_explain(&self) -> bool {
-        self.finding.severity > Severity::Info
-            && (self.signature.role == Role::Cause
-                || self.signature.explains.entries().next().is_some())
-    }
-
-    /// Where the two meet, if they do. Text that doesn't say where it is from may be from anywhere.
-    fn meets(&self, other: &Located, reach: Scope) -> Option<String> {
-        let shared = self.owners.intersection(&other.owners).min_by_key(|id| id.kind == Kind::Pod);
-        let shared_node = self.nodes.intersection(&other.nodes).next();
-        let is_unplaced = |it: &Located| {
-            it.finding.witness != Witness::Api
-                || it.finding.subject.object.is_none()
-                || reach == Scope::Node
-        };
-        let may_share_node = (self.nodes.is_empty() && is_unplaced(self))
-            || (other.nodes.is_empty()
-                && other.signature.effect != Effect::Scheduling
-                && is_unplaced(other));
-        match (reach, shared, shared_node) {
-            (_, Some(owner), _) => Some(format!("both concern {}", owner.kind_and_name())),
-            (Scope::Node, _, Some(node)) => Some(format!("both are on node {node}")),
-            (Scope::Cluster, ..) => Some("it affects the whole cluster".into()),
-            (Scope::Workload, ..) if !self.owners.is_empty() && !other.owners.is_empty() => None,
-            (_, _, Some(node)) => Some(format!("both are on node {node}")),
-            _ => may_share_node.then(|| "they were found together".into()),
+                .for_each(|impact| _ = best.entry(*impact).or_insert(*at));
         }
     }
-
-    /// What any tenant could have written must not explain away the rest of the cluster.
-    /// These are more namespaces than `is_system_namespace` has, on purpose: a wrong link only
-    /// folds a row, while a wrong fix changes a node.
-    fn reaches_far(&self) -> bool {
-        let is_system = |id: &ObjectRef| {
-            ["-system", "kube-", "openshift-", "calico", "cilium", "tigera"]
-                .iter()
-                .any(|it| id.namespace.contains(it))
-        };
-        self.finding.trust == Trust::Cluster
-            || self.finding.subject.object.as_ref().is_some_and(is_system)
-    }
-}
-
-/// A link that the cause's signature states.
-fn declared(cause: &Located, effect: &Located) -> Option<String> {
-    let (kind, is_vague) = (
-        effect.signature.effect,
-        effect.signature.generic || effect.signature.role == Role::Symptom,
-    );
-    // A specific cause is not explained away by its kind alone, unless all it says is that something else didn't answer.
-    let is_by_kind = is_vague
-        || (matches!(kind, Effect::Dns | Effect::Connection | Effect::ApiDown)
-            && kind != cause.signature.effect);
-    let is_strong_enough = cause.finding.severity >= Severity::Error
-        || effect.finding.severity < Severity::Error
-        || is_vague;
-    let names_it =
-        |name: &str| name == effect.finding.id || (is_by_kind && name.parse() == Ok(kind));
-    let mut entries =
-        cause.signature.explains.entries().filter(|&(_, name)| is_strong_enough && names_it(name));
-    let place = entries.find_map(|(reach, _)| {
-        cause.meets(effect, if cause.reaches_far() { reach } else { Scope::Workload })
-    })?;
-    Some(format!("a known effect of it, and {place}"))
-}
-
-/// What gives way on the same line also folds under it on the lines around.
-fn refined(cause: &Located, effect: &Located) -> Option<String> {
-    let is_exacter = cause.signature.role == Role::Cause
-        && !cause.signature.generic
-        && !effect.signature.generic
-        && cause.finding.severity >= effect.finding.severity
-        && cause.signature.supersedes.contains(&effect.finding.id);
-    let place = cause.meets(effect, Scope::Workload).filter(|_| is_exacter)?;
-    Some(format!("that tells the same failure more exactly, and {place}"))
-}
-
-/// A symptom beside a cause that could have led to it.
-fn implied(cause: &Located, effect: &Located) -> Option<String> {
-    if cause.signature.role != Role::Cause || same_line::is_stray_guess(cause, effect) {
-        return None;
-    }
-    // A comparison tells why, where a message with the same effect tells only what.
-    let is_refined =
-        cause.signature.is_comparison() && !cause.signature.generic && effect.signature.generic;
-    let is_symptom = effect.signature.role == Role::Symptom
-        || effect.finding.id == unrecognized::ID
-        || (effect.signature.is_last_resort()
-            && cause.finding.is_alarm()
-            && cause.finding.id != unrecognized::ID
-            && declared(effect, cause).is_none());
-    if !(is_symptom || is_refined) || !could_follow(cause.signature, effect.signature.effect) {
-        return None;
-    }
-    let is_wide = cause.finding.severity >= Severity::Error
-        && cause.reaches_far()
-        && cause.finding.scope != Scope::Workload;
-    // A node's fault stops pods from starting, but one that starts and then crashes has reasons of its own.
-    let is_own_fault =
-        matches!(effect.signature.effect, Effect::Crash | Effect::AppError | Effect::Image)
-            && effect.signature.effect != cause.signature.effect;
-    let reach = if is_wide && !is_own_fault { cause.finding.scope } else { Scope::Workload };
-    Some(format!("it can follow from that, and {}", cause.meets(effect, reach)?))
-}
-
-fn could_follow(cause: &Signature, effect: Effect) -> bool {
-    use Effect::*;
-    let follows: &[Effect] = match cause.effect {
-        None => &[],
-        Scheduling | Image | Admission | Eviction => &[Unready, Routing, Controller],
-        Sandbox => &[Unready, Routing, Controller, Teardown, NodeDown],
-        Volume => &[Unready, Routing, Controller, Scheduling, ContainerStart, Teardown],
-        Teardown => &[Sandbox, Volume],
-        ContainerStart | Crash | Unready | AppError | Routing | Controller | Dns | Connection => {
-            &[Crash, Unready, Routing, Controller, AppError]
-        }
-        Auth | Tls | ApiDown | Etcd => &[
-            Crash,
-            Unready,
-            Routing,
-            Controller,
-            AppError,
-            ApiDown,
-            Connection,
-            NodeDown,
-            KubeletExit,
-        ],
-        NodeDown | KubeletExit | RuntimeDown | Resources => &[
-            Crash,
-            Unready,
-            Routing,
-            Controller,
-            NodeDown,
-            KubeletExit,
-            RuntimeDown,
-            Sandbox,
-            ContainerStart,
-            Teardown,
-            Eviction,
-            ApiDown,
-        ],
-    };
-    effect == cause.effect
-        || follows.contains(&effect)
-        || (cause.fatal && matches!(effect, Crash | Unready))
 }

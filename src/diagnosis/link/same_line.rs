@@ -2,13 +2,11 @@
 
 use std::{cell::LazyCell, collections::HashMap};
 
-use super::{DiagnosisInput, Located};
+use super::{DiagnosisInput, Links, Located, Reason};
 use crate::{diagnosis::unrecognized, model::*, signature::Signature};
 
 /// The family whose signatures name a class of error, whichever program has it.
 const CLASSES: &str = "generic";
-const REASON: &str = "both come from the same line";
-const WRAPS: &str = "its message wraps that one";
 
 fn is_class(signature: &Signature) -> bool {
     signature.family == CLASSES
@@ -16,7 +14,7 @@ fn is_class(signature: &Signature) -> bool {
 
 /// A class folds under the catch-all that knows the program, or else under a surer or an inner class.
 /// Of two that know the program, the one that only wraps the other folds.
-pub(super) fn reason(cause: &Located, effect: &Located) -> Option<String> {
+pub(super) fn reason(cause: &Located, effect: &Located) -> Option<Reason> {
     let are_catch_alls = [cause, effect].iter().all(|it| {
         it.signature.generic && it.signature.role == Role::Cause && !it.signature.is_comparison()
     });
@@ -25,12 +23,13 @@ pub(super) fn reason(cause: &Located, effect: &Located) -> Option<String> {
     }
     let (same_line, its_line) = shared_line(cause.finding, effect.finding)?;
     if !is_class(effect.signature) {
-        return (is_inner(same_line, its_line) && !is_class(cause.signature)).then(|| WRAPS.into());
+        return (is_inner(same_line, its_line) && !is_class(cause.signature))
+            .then_some(Reason::Wraps);
     }
     let claim = |it: &Located, line: &Evidence| {
         Some((!is_class(it.signature), it.finding.confidence, line.matched.as_ref()?.end))
     };
-    (claim(cause, same_line)? > claim(effect, its_line)?).then(|| REASON.into())
+    (claim(cause, same_line)? > claim(effect, its_line)?).then_some(Reason::SameLine)
 }
 
 /// The line that `effect` rests on, as each of the two cites it.
@@ -68,30 +67,31 @@ pub(super) fn is_stray_guess(cause: &Located, effect: &Located) -> bool {
 
 /// A title that says only what failed gains the error inside: `… (permission denied)`.
 /// A specific symptom tells more than a class does, so it is preferred.
-pub fn name_inner_errors(input: DiagnosisInput, findings: &mut [Finding]) {
+pub fn name_inner_errors(input: DiagnosisInput, findings: &mut [Finding], links: &Links) {
     let signature = |finding: &Finding| input.catalogue.get(&finding.id);
-    let wrappers: HashMap<_, _> = findings
-        .iter()
-        .filter(|finding| signature(finding).is_some_and(|it| it.generic && !is_class(it)))
-        .map(|finding| (&finding.key, finding))
-        .collect();
     let (mut symptoms, mut classes) = (HashMap::new(), HashMap::new());
-    for finding in findings.iter().filter(|it| it.confidence > Confidence::Possible) {
+    for (finding, causes) in findings.iter().zip(&links.0) {
         let is_specific = signature(finding).is_some_and(|it| !it.generic);
-        for link in &finding.explained_by {
-            let Some(wrapper) = wrappers.get(&link.key) else { continue };
+        for (at, reason) in causes {
+            let cause = &findings[*at];
+            let is_wrapper = finding.confidence > Confidence::Possible
+                && signature(cause).is_some_and(|it| it.generic && !is_class(it));
             let is_wrapped =
-                || shared_line(wrapper, finding).is_some_and(|(outer, line)| is_inner(line, outer));
-            let names = match () {
-                _ if link.reason == REASON => &mut classes,
-                _ if is_specific && is_wrapped() => &mut symptoms,
+                || shared_line(cause, finding).is_some_and(|(outer, line)| is_inner(line, outer));
+            let is_named =
+                signature(finding).is_some_and(|it| it.role == Role::Cause && !it.is_comparison());
+            let names = match reason {
+                Reason::Changed(_) if is_named && is_specific => &mut symptoms,
+                Reason::Changed(_) if is_named => &mut classes,
+                Reason::SameLine if is_wrapper => &mut classes,
+                _ if is_wrapper && is_specific && is_wrapped() => &mut symptoms,
                 _ => continue,
             };
-            names.entry(link.key.clone()).or_insert_with(|| finding.id.replace('-', " "));
+            names.entry(*at).or_insert_with(|| finding.id.replace('-', " "));
         }
     }
-    for finding in findings {
-        if let Some(inner) = symptoms.get(&finding.key).or(classes.get(&finding.key)) {
+    for (at, finding) in findings.iter_mut().enumerate() {
+        if let Some(inner) = symptoms.get(&at).or(classes.get(&at)) {
             finding.title += &format!(" ({inner})");
         }
     }

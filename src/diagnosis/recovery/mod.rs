@@ -7,7 +7,9 @@ mod pods;
 use jiff::SignedDuration;
 
 use super::{
-    DiagnosisInput, own_pod,
+    DiagnosisInput,
+    impacts::Impacts,
+    own_pod,
     suspect::{Basis, Suspect},
 };
 use crate::model::*;
@@ -21,45 +23,89 @@ pub(super) const STALE: SignedDuration = SignedDuration::from_hours(1);
 /// The API's times are whole seconds, and a node's clock is not quite the server's.
 const SLACK: SignedDuration = SignedDuration::from_secs(2);
 
-const LATER_RUN_DIFFERS: &str = "a later run ended without it";
+/// The later evidence that resolves a suspect.
+#[derive(Clone, Debug, PartialEq, strum::Display)]
+pub(super) enum Recovery {
+    #[strum(to_string = "later tries ended differently")]
+    OtherFailure,
+    #[strum(to_string = "the server answers again")]
+    Connected,
+    #[strum(to_string = "a later line shows that it recovered")]
+    Cleared,
+    #[strum(to_string = "the API now allows it")]
+    Allowed,
+    #[strum(to_string = "{0} exists now")]
+    Created(String),
+    #[strum(to_string = "its node has become ready since")]
+    NodeReady,
+    #[strum(to_string = "{0} is healthy now")]
+    Healthy(String),
+    #[strum(to_string = "{0} is gone")]
+    Gone(String),
+    #[strum(to_string = "the pod is gone")]
+    PodGone,
+    #[strum(to_string = "the pods that replaced it do not have the fault")]
+    Replaced,
+    #[strum(to_string = "the pod has completed")]
+    Completed,
+    #[strum(to_string = "the pod has been scheduled")]
+    Scheduled,
+    #[strum(to_string = "the container has started since")]
+    Started,
+    #[strum(to_string = "the container has outlived its earlier time to failure")]
+    Outlived,
+    #[strum(to_string = "a later run ended without it")]
+    LaterRunDiffers,
+    #[strum(to_string = "the pod has become ready since")]
+    Ready,
+    #[strum(to_string = "the pod is ready, and its log has gone on without it")]
+    LogWentOn,
+    #[strum(to_string = "the pod is ready, and it has not recurred")]
+    Quiet,
+}
 
-pub(super) fn judge(input: DiagnosisInput, suspect: &mut Suspect) {
+pub(super) fn judge(input: DiagnosisInput, impacts: &Impacts, suspect: &mut Suspect) {
     if matches!(suspect.basis, Basis::Connection { .. }) {
         // What is a hiccup in another program's log here means that nothing could be read.
         suspect.severity = suspect.severity.max(Severity::Error);
     }
     suspect.time_to_failure = own_pod::time_to_failure(input, suspect);
-    suspect.recovery = recovery(input, suspect);
+    // Deleting a Job that has failed does not do its work.
+    let Subject { object, workload, .. } = &suspect.subject;
+    let on_job = object.iter().chain(workload.iter().filter(|_| suspect.subject.pod().is_none()));
+    let is_undone = on_job.flat_map(|id| impacts.on(id)).any(|it| it.kind == ImpactKind::JobFailed);
+    let is_deletion = |it: &Recovery| matches!(it, Recovery::Gone(_) | Recovery::PodGone);
+    suspect.recovery = recovery(input, suspect).filter(|it| !(is_undone && is_deletion(it)));
 }
 
 /// Of one finding's suspects: if the latest run has the fault too, the earlier runs are the same outage.
 pub(super) fn rejoin_earlier_runs(suspects: &mut [Suspect]) {
     if suspects.iter().any(Suspect::is_active) {
         for suspect in suspects {
-            suspect.recovery.take_if(|reason| reason == LATER_RUN_DIFFERS);
+            suspect.recovery.take_if(|reason| *reason == Recovery::LaterRunDiffers);
         }
     }
 }
 
-fn recovery(input: DiagnosisInput, suspect: &Suspect) -> Option<String> {
+fn recovery(input: DiagnosisInput, suspect: &Suspect) -> Option<Recovery> {
     match &suspect.basis {
         Basis::Status | Basis::Comparison | Basis::Deviation | Basis::Change => return None,
         Basis::Connection { is_latest: false } => {
-            return Some("later tries ended differently".into());
+            return Some(Recovery::OtherFailure);
         }
         Basis::Connection { .. } => {
-            return input.is_connected.then(|| "the server answers again".into());
+            return input.is_connected.then_some(Recovery::Connected);
         }
         Basis::Log(log) if log.is_cleared => {
-            return Some("a later line shows that it recovered".into());
+            return Some(Recovery::Cleared);
         }
         _ => {}
     }
     if access::is_allowed_now(input, suspect) {
-        return Some("the API now allows it".into());
+        return Some(Recovery::Allowed);
     }
     if let Some(id) = missing::created_since(input, suspect) {
-        return Some(format!("{} exists now", id.kind_and_name()));
+        return Some(Recovery::Created(id.kind_and_name()));
     }
     if suspect.signature.lingers && !input.is_older(suspect.last, None, STALE) {
         return None;
@@ -72,15 +118,16 @@ fn recovery(input: DiagnosisInput, suspect: &Suspect) -> Option<String> {
         && ready
             .is_some_and(|ready| ready.is_true() && is_after(ready.last_transition_time, suspect))
     {
-        return Some("its node has become ready since".into());
+        return Some(Recovery::NodeReady);
     }
     let id = suspect.subject.object.as_ref().or(node.as_ref())?;
     match input.state.get(id) {
         _ if id.kind == Kind::Pod => pods::recovery(input, suspect, id),
-        Some(object) => is_sound(input, suspect, object)
-            .then(|| format!("{} is healthy now", id.kind_and_name())),
+        Some(object) => {
+            is_healthy(input, suspect, object).then(|| Recovery::Healthy(id.kind_and_name()))
+        }
         None => (suspect.subject.object.is_some() && input.state.is_absent(id))
-            .then(|| format!("{} is gone", id.kind_and_name())),
+            .then(|| Recovery::Gone(id.kind_and_name())),
     }
 }
 
@@ -88,7 +135,7 @@ fn is_after(time: Option<Time>, suspect: &Suspect) -> bool {
     time.zip(suspect.last).is_some_and(|(time, last)| last.duration_since(time) < SLACK)
 }
 
-fn is_sound(input: DiagnosisInput, suspect: &Suspect, object: &Object) -> bool {
+fn is_healthy(input: DiagnosisInput, suspect: &Suspect, object: &Object) -> bool {
     let is_quiet = input.is_older(suspect.last, None, QUIET);
     let turned_good = |kind| {
         object.condition(kind).is_some_and(|it| {

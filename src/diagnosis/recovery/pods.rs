@@ -5,7 +5,7 @@ use std::sync::Arc;
 use jiff::SignedDuration;
 
 use super::{
-    Basis, DiagnosisInput, LATER_RUN_DIFFERS, QUIET, SLACK, STALE, Suspect, is_after,
+    Basis, DiagnosisInput, QUIET, Recovery, SLACK, STALE, Suspect, is_after,
     own_pod::{self, containers, has_restarted_lately},
 };
 use crate::model::*;
@@ -20,12 +20,12 @@ fn is_in_service(pod: &Object) -> bool {
         && pod.pod().is_some_and(|pod| pod.status.phase != "Failed")
 }
 
-pub fn recovery(input: DiagnosisInput, suspect: &Suspect, id: &ObjectRef) -> Option<String> {
+pub fn recovery(input: DiagnosisInput, suspect: &Suspect, id: &ObjectRef) -> Option<Recovery> {
     let own = own_pod::find(input, suspect);
     let workload = suspect.subject.workload.as_ref().unwrap_or(id);
     match own {
         Some((pod, true)) if is_in_service(pod) => {
-            return has_recovered(input, suspect, pod, true).map(str::to_owned);
+            return has_recovered(input, suspect, pod, true);
         }
         // A failed pod is kept to be looked at, and a terminating one may be stuck.
         Some((pod, true))
@@ -50,7 +50,7 @@ pub fn recovery(input: DiagnosisInput, suspect: &Suspect, id: &ObjectRef) -> Opt
         let is_known_gone = own.is_some()
             || input.state.of_kind(Kind::Pod).next().is_none_or(|pod| pod.detail == Detail::Whole);
         return (is_known_gone && (wants_none || input.state.is_absent(workload)))
-            .then(|| "the pod is gone".into());
+            .then_some(Recovery::PodGone);
     }
     let (recovered, unproven): (Vec<_>, Vec<_>) =
         successors.into_iter().partition(|pod| has_recovered(input, suspect, pod, false).is_some());
@@ -64,7 +64,7 @@ pub fn recovery(input: DiagnosisInput, suspect: &Suspect, id: &ObjectRef) -> Opt
         is_unblemished && recovered.iter().any(is_twin)
     };
     let have_recovered = unproven.iter().all(is_vouched_for);
-    have_recovered.then(|| "the pods that replaced it do not have the fault".into())
+    have_recovered.then_some(Recovery::Replaced)
 }
 
 /// Whether a pod shows that the fault is over: the pod that had it, or one that took its place.
@@ -73,10 +73,10 @@ fn has_recovered(
     suspect: &Suspect,
     pod: &Object,
     is_same_pod: bool,
-) -> Option<&'static str> {
+) -> Option<Recovery> {
     let (signature, health) = (suspect.signature, pod.pod_health()?);
     if health == Health::Completed {
-        return Some("the pod has completed");
+        return Some(Recovery::Completed);
     }
     let is_later = |time: Option<Time>| !is_same_pod || is_after(time, suspect);
     let started = |status: &ContainerStatus| match (&status.state.running, status.last_exit()) {
@@ -89,7 +89,7 @@ fn has_recovered(
     match signature.effect {
         Effect::Scheduling if is_from_kubernetes => {
             let is_scheduled = !pod.pod()?.spec.node_name.is_empty() || health == Health::Healthy;
-            return is_scheduled.then_some("the pod has been scheduled");
+            return is_scheduled.then_some(Recovery::Scheduled);
         }
         Effect::Image | Effect::Sandbox | Effect::Volume | Effect::ContainerStart
             if is_from_kubernetes
@@ -97,7 +97,7 @@ fn has_recovered(
                     .filter_map(started)
                     .any(|time| is_later(Some(time))) =>
         {
-            return Some("the container has started since");
+            return Some(Recovery::Started);
         }
         _ => {}
     }
@@ -126,11 +126,11 @@ fn has_recovered(
         if containers(pod, suspect)
             .all(|status| has_outlived(input, status, suspect.time_to_failure, longest_wait))
         {
-            return Some("the container has outlived its earlier time to failure");
+            return Some(Recovery::Outlived);
         }
         let fails_otherwise =
             containers(pod, suspect).any(|status| has_ended_without(input, suspect, pod, status));
-        return fails_otherwise.then_some(LATER_RUN_DIFFERS);
+        return fails_otherwise.then_some(Recovery::LaterRunDiffers);
     }
 
     let is_steady = pod.pod()?.status.container_statuses.iter().all(|status| {
@@ -149,17 +149,15 @@ fn has_recovered(
     }
     match () {
         _ if is_later(pod.condition("Ready").and_then(|ready| ready.last_transition_time)) => {
-            Some("the pod has become ready since")
+            Some(Recovery::Ready)
         }
         _ if suspect.log().is_some() && suspect.last.is_none() => {
             let has_gone_on = suspect
                 .log()
                 .is_some_and(|log| log.lines_after > QUIET_LINES || log.run == Some(Run::Previous));
-            has_gone_on.then_some("the pod is ready, and its log has gone on without it")
+            has_gone_on.then_some(Recovery::LogWentOn)
         }
-        _ => input
-            .is_older(suspect.last, None, QUIET)
-            .then_some("the pod is ready, and it has not recurred"),
+        _ => input.is_older(suspect.last, None, QUIET).then_some(Recovery::Quiet),
     }
 }
 
@@ -169,7 +167,7 @@ fn row_recovery(
     suspect: &Suspect,
     pod: &Object,
     health: Health,
-) -> Option<&'static str> {
+) -> Option<Recovery> {
     let is_calm = health == Health::Healthy && !has_restarted_lately(input, pod);
     let is_past = match suspect.log() {
         Some(log) if suspect.last.is_some() => {
@@ -178,7 +176,7 @@ fn row_recovery(
         Some(log) => log.lines_after > QUIET_LINES,
         None => input.is_older(suspect.last, None, QUIET),
     };
-    (is_calm && is_past).then_some("the pod is ready, and it has not recurred")
+    (is_calm && is_past).then_some(Recovery::Quiet)
 }
 
 fn has_outlived(
@@ -187,7 +185,7 @@ fn has_outlived(
     lifetime: Option<SignedDuration>,
     at_most: SignedDuration,
 ) -> bool {
-    // Runs vary in length, so the margin is half as long again, and a few seconds.
+    // Runs vary in length, so the margin is 1.5 times as long, and a few seconds.
     let lifetime = lifetime.unwrap_or(USUAL_TIME_TO_FAILURE).clamp(SignedDuration::ZERO, at_most);
     let needed = (lifetime + lifetime / 2 + SLACK * 2).min(at_most);
     match (&status.state.running, &status.state.terminated) {

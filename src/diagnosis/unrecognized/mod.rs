@@ -5,7 +5,8 @@ mod log_excerpt;
 use std::collections::{BTreeSet, HashSet};
 
 use super::{
-    DiagnosisInput,
+    Assessed, DiagnosisInput,
+    assessment::{Context, Doubt},
     gather::{cite_event, speaker_of},
     suspect::{Basis, LogContext, Suspect, subject_of},
     trust,
@@ -21,7 +22,8 @@ pub(super) use log_excerpt::TailCache;
 pub(super) const ID: &str = "unrecognized-error";
 
 pub(super) fn find<'a>(
-    input: DiagnosisInput<'a>,
+    Context { input, impacts, .. }: Context<'a, '_>,
+    assessed: &Assessed,
     findings: &[Finding],
     cache: &mut TailCache,
 ) -> Vec<Suspect<'a>> {
@@ -37,22 +39,38 @@ pub(super) fn find<'a>(
             && ((it.role == Role::Cause && tells_why(&it.key))
                 || it.explained_by.iter().any(|link| tells_why(&link.key)))
     });
-    let explained: BTreeSet<_> = explained.flat_map(|finding| &finding.objects).collect();
+    let hurt_by = |finding: &Finding| {
+        let ties = assessed.get(&finding.key).into_iter().flat_map(|it| &it.ties);
+        ties.map(|&at| &impacts.all()[at].object)
+    };
+    let explained: BTreeSet<_> =
+        explained.flat_map(|it| it.objects.iter().chain(hurt_by(it))).collect();
+    let alarms = findings.iter().filter(|it| it.is_alarm());
+    let named: HashSet<_> = alarms.flat_map(|it| it.objects.iter().chain(hurt_by(it))).collect();
 
-    let mut seen = HashSet::new();
-    let failing = input
-        .state
-        .of_kind(Kind::Pod)
-        .filter(|pod| is_failing(pod) && !explained.contains(&pod.id));
-    let failing = failing.filter(|pod| {
-        let workload = input.state.workload_of(&pod.id);
-        !explained.contains(&workload) && seen.insert(workload)
-    });
-    let named: HashSet<_> =
-        findings.iter().filter(|it| it.is_alarm()).flat_map(|it| &it.objects).collect();
-    let mut suspects: Vec<_> = failing
-        .filter_map(|pod| of_pod(input, cache, signature, pod, named.contains(&pod.id)))
-        .collect();
+    let unexplained =
+        impacts.all().iter().filter(|it| is_of_pods(it) && !explained.contains(&it.object));
+    let of_impact = |impact: &Impact| {
+        let is_named = named.contains(&impact.object);
+        let pods = impact.pods.iter().filter_map(|id| input.state.get(id));
+        match pods.max_by_key(|pod| (has_failed(pod), std::cmp::Reverse(&pod.id))) {
+            Some(pod) if explained.contains(&pod.id) => None,
+            // A pasted pod that is merely not ready may be starting.
+            Some(pod) if pod.detail != Detail::Whole && !has_failed(pod) => None,
+            Some(pod) => of_pod(input, cache, signature, pod, is_named),
+            None => (!is_named).then(|| Suspect {
+                first: impact.since,
+                evidence: vec![Evidence::about(&impact.object, &impact.text)],
+                ..Suspect::new(
+                    signature,
+                    Basis::Status,
+                    subject_of(input, &impact.object, None),
+                    Witness::Api,
+                )
+            }),
+        }
+    };
+    let mut suspects: Vec<_> = unexplained.filter_map(of_impact).collect();
 
     // Errors in logs are everyday, so without a failing pod to point at one, they matter only when nothing else is known.
     if suspects.is_empty() && explained.is_empty() {
@@ -87,18 +105,16 @@ pub(super) fn lost_logs(cache: &TailCache) -> Option<Skipped> {
     (lost > 0).then(|| Skipped::new(source(), SkipCause::Limit, reason))
 }
 
-fn is_failing(pod: &Object) -> bool {
-    pod.meta.deletion_timestamp.is_none() && pod.pod_health() == Some(Health::Broken)
-        || has_crashed_and_is_unready(pod)
+fn is_of_pods(impact: &Impact) -> bool {
+    use ImpactKind::*;
+    matches!(impact.kind, PodsDown | Restarts | MissingPods | StuckRollout | JobFailed)
 }
 
 /// Between two crashes a container is running, and its pod does not look broken.
-fn has_crashed_and_is_unready(pod: &Object) -> bool {
-    let statuses = pod.pod().into_iter().flat_map(|pod| pod.status.all_containers());
-    pod.meta.deletion_timestamp.is_none()
-        && statuses
-            .into_iter()
-            .any(|it| !it.ready && it.last_exit().is_some_and(Terminated::failed))
+fn has_failed(pod: &Object) -> bool {
+    let mut statuses = pod.pod().into_iter().flat_map(|pod| pod.status.all_containers());
+    pod.pod_health() == Some(Health::Broken)
+        || statuses.any(|it| it.last_exit().is_some_and(Terminated::failed))
 }
 
 fn of_pod<'a>(
@@ -112,13 +128,16 @@ fn of_pod<'a>(
         .pod()?
         .status
         .all_containers()
-        .find(|status| !status.ready && status.last_exit().is_some());
+        .filter(|status| status.last_exit().is_some_and(|exit| exit.failed() || !status.ready))
+        .min_by_key(|status| status.ready);
     let excerpt = input
         .last_runs(&pod.id, crashed.map(|status| status.name.as_str()))
         .iter()
         .map(|log| log_excerpt::of(input, cache, log))
         .max_by_key(|excerpt| (excerpt.worst, !excerpt.lines.is_empty()));
-    let evidence = match excerpt.filter(|excerpt| !excerpt.lines.is_empty()) {
+    let evidence = match excerpt
+        .filter(|it| !it.lines.is_empty() && (it.worst.is_some() || has_failed(pod)))
+    {
         Some(excerpt) => excerpt.lines.clone(),
         None if is_named => return None,
         None => vec![Evidence::about(
@@ -152,21 +171,24 @@ fn of_log<'a>(
     let context = LogContext {
         run: None,
         lines_after: 0,
+        lines_since_first: 0,
         reached: log.last_time,
         level: None,
         is_cleared: false,
     };
     let times = excerpt.lines.iter().filter_map(|line| line.time);
     let is_fatal = worst == Trouble::Fatal && !excerpt.has_gone_on;
-    Some(Suspect {
-        severity: if is_fatal { signature.severity } else { Severity::Warning },
-        mitigation: (!is_fatal).then_some("nothing shows that these errors did harm"),
+    let mut suspect = Suspect {
         count: excerpt.count,
         first: times.clone().min(),
         last: times.max(),
         evidence: excerpt.lines.clone(),
         ..Suspect::new(signature, Basis::Log(context), subject, witness)
-    })
+    };
+    if !is_fatal {
+        suspect.lower(Severity::Warning, Doubt::Unproven);
+    }
+    Some(suspect)
 }
 
 /// Warning events that no signature claims, about pods that aren't working.

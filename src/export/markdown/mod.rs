@@ -147,6 +147,9 @@ fn describe(out: &mut Document, view: &View, finding: &Finding, all: &[&Finding]
         );
         facts.push(format!("Affects {}", names.join(", ")));
     }
+    let hurt = finding.impact.iter().take(MOST_OBJECTS);
+    facts.extend(hurt.map(|it| format!("Impact: {}", out.text(&it.text))));
+    facts.extend(finding.chain_text().map(|chain| format!("Chain: {}", out.code(&chain))));
     let causes =
         all.iter().filter(|cause| finding.explained_by.iter().any(|link| link.key == cause.key));
     facts.extend(causes.map(|cause| format!("Explained by: {}", out.text(&cause.title))));

@@ -98,6 +98,11 @@ fn in_full(finding: &Finding, host: &Host) -> Document {
         2,
     );
     page.gap().prose(&finding.explanation);
+    let hurt = finding.impact.iter().take(OBJECTS_LISTED).map(|it| it.text.clone());
+    let unlisted = finding.impact.len().saturating_sub(OBJECTS_LISTED);
+    let more = (unlisted > 0).then(|| format!("and {unlisted} more"));
+    let chain = finding.chain_text().map(|chain| format!("The chain: {chain}"));
+    list(&mut page, "What it hurts", hurt.chain(more).chain(chain));
 
     let mut shown = finding.clone();
     let more = shown.evidence.split_off(shown.evidence.len().min(2));

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use jiff::SignedDuration;
 
-use super::{DiagnosisInput, suspect::Suspect};
+use super::{DiagnosisInput, Suspect};
 use crate::model::*;
 
 /// Probes that fail this soon after a start are only early.

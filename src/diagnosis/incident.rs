@@ -1,0 +1,122 @@
+//! Makes each cause stand for its whole incident: all that it hurts, and the calls that lead to it.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use super::{
+    Assessed,
+    assessment::{Context, Doubt, Source},
+    graph::words,
+};
+use crate::model::*;
+
+pub(super) fn complete(context: Context, assessed: &Assessed, findings: &mut [Finding]) {
+    let places: HashMap<_, _> =
+        findings.iter().enumerate().map(|(at, it)| (it.key.clone(), at)).collect();
+    let causes_of = |it: &Finding| {
+        it.explained_by.iter().filter_map(|link| places.get(&link.key).copied()).collect()
+    };
+    let causes: Vec<Vec<usize>> = findings.iter().map(causes_of).collect();
+    let ties = |it: &Finding| assessed.get(&it.key).map_or(&[][..], |it| &it.ties);
+
+    let mut inherited = vec![BTreeSet::new(); findings.len()];
+    for (at, finding) in findings.iter().enumerate().filter(|(_, it)| !ties(it).is_empty()) {
+        let (mut unvisited, mut seen) = (causes[at].clone(), HashSet::new());
+        while let Some(cause) = unvisited.pop() {
+            if seen.insert(cause) {
+                inherited[cause].extend(ties(finding));
+                unvisited.extend(&causes[cause]);
+            }
+        }
+    }
+    let chains = chains(context, findings, &causes);
+    for ((finding, mut inherited), chain) in findings.iter_mut().zip(inherited).zip(chains) {
+        let own = ties(finding);
+        inherited.retain(|at| !own.contains(at));
+        finding.impact =
+            own.iter().chain(&inherited).map(|&at| context.impacts.all()[at].clone()).collect();
+        finding.chain = chain;
+        date_from_first_crash(context, finding);
+    }
+    dismiss_coincidences(assessed, findings);
+}
+
+/// For each cause, the longest path of hurt objects that leads to it, if that has more than one step.
+fn chains(context: Context, findings: &[Finding], causes: &[Vec<usize>]) -> Vec<Vec<ObjectRef>> {
+    let home = |at: usize| {
+        let Subject { workload, object, node, .. } = &findings[at].subject;
+        workload.clone().or_else(|| object.clone()).or_else(|| node.as_deref().map(ObjectRef::node))
+    };
+    let mut chains = vec![Vec::new(); findings.len()];
+    for start in (0..findings.len()).filter(|&at| findings[at].is_alarm() && !causes[at].is_empty())
+    {
+        let path: Vec<_> =
+            std::iter::successors(Some(start), |&at| causes[at].first().copied()).collect();
+        let mut chain: Vec<ObjectRef> = Vec::new();
+        for next in path.iter().filter_map(|&at| home(at)) {
+            let leads_to = |from: &ObjectRef| {
+                let needs = context.graph.needs(from);
+                let is_next =
+                    |id: &ObjectRef| *id == next || context.graph.behind(id).contains(&next);
+                needs.iter().any(|it| is_next(&it.object))
+            };
+            match chain.last() {
+                Some(last) if chain.contains(&next) || !leads_to(last) => {}
+                _ => chain.push(next),
+            }
+        }
+        let root = path[path.len() - 1];
+        if chain.len() > chains[root].len().max(1) && chain.last() == home(root).as_ref() {
+            chains[root] = chain;
+        }
+    }
+    chains
+}
+
+/// Only a container's last two runs have logs, so its lines alone would start later at each restart.
+fn date_from_first_crash(context: Context, finding: &mut Finding) {
+    let pod = finding.subject.pod().and_then(|id| context.input.state.get(id));
+    let has_lost_runs = pod.is_some_and(|it| {
+        it.detail == Detail::Whole && it.pod_columns().is_some_and(|row| row.restarts > 1)
+    });
+    if has_lost_runs && finding.is_alarm() && finding.witness != Witness::Text {
+        let own = finding.impact.iter().filter(|it| {
+            !it.kind.is_seen_in_logs()
+                && finding.subject.pod().is_some_and(|pod| it.pods.contains(pod))
+        });
+        finding.first_seen = own.filter_map(|it| it.since).chain(finding.first_seen).min();
+    }
+}
+
+/// A change that explains nothing, beside an incident that another cause explains, only happened at that time.
+fn dismiss_coincidences(assessed: &Assessed, findings: &mut [Finding]) {
+    let is_change =
+        |it: &Finding| assessed.get(&it.key).is_some_and(|it| it.source == Source::Change);
+    let causes: HashSet<_> =
+        findings.iter().flat_map(|it| &it.explained_by).map(|it| it.key.clone()).collect();
+    let others = findings.iter().filter(|it| it.is_alarm() && it.explained_by.is_empty());
+    let others = others.filter(|it| !is_change(it) || causes.contains(&it.key));
+    let explained: HashSet<_> =
+        others.flat_map(|it| &it.impact).map(|it| (it.kind, it.object.clone())).collect();
+    for finding in findings.iter_mut().filter(|it| it.is_alarm() && is_change(it)) {
+        let is_idle = finding.explained_by.is_empty() && !causes.contains(&finding.key);
+        if is_idle
+            && finding.impact.iter().all(|it| explained.contains(&(it.kind, it.object.clone())))
+        {
+            (finding.severity, finding.impact) = (Severity::Warning, Vec::new());
+            finding.reasons.push(Doubt::Coincidence.to_string());
+        }
+    }
+}
+
+/// Two rows must not read the same, and a title must say whom it is about.
+pub(super) fn name_objects(findings: &mut [Finding]) {
+    for Finding { title, objects, .. } in findings {
+        if let Some(name) = objects
+            .first()
+            .map(|it| &it.name)
+            .filter(|&name| words(title).all(|(_, word)| word != name))
+        {
+            *title = format!("{name}: {title}");
+        }
+    }
+}
