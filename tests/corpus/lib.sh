@@ -1,10 +1,10 @@
 # What every script in the corpus may use. README.md describes each function.
 # stage.py sets NS, the estate's namespace, and WORK, a folder that is removed afterwards.
-set -euo pipefail
+set -Eeuo pipefail
 shopt -s inherit_errexit
 unset REPLICAS NODE KIND PATCH PORT
 CORPUS=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
-trap 'echo "failed: $BASH_COMMAND" >&2' ERR
+trap 'echo "failed: ${BASH_SOURCE[0]##*/}:$LINENO: $BASH_COMMAND" >&2' ERR
 
 k() { kubectl -n "$NS" "$@"; }
 lab() { "$CORPUS/../lab/cluster/lab" "$@"; }

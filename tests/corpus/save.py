@@ -105,7 +105,7 @@ def connect() -> Iterator[Api]:
 
 
 def owners(item: Json) -> set[str]:
-    """The namespaces that a cluster-scoped object is there for. None, if it is for all."""
+    """The namespaces that a cluster-scoped object is there for. Empty, if it is for all."""
     if owner := item["metadata"].get("labels", {}).get(OWNER_LABEL):
         return {owner}
     spec = item.get("spec", {})
@@ -114,14 +114,18 @@ def owners(item: Json) -> set[str]:
     return {to["namespace"] for to in references if isinstance(to, dict) and "namespace" in to}
 
 
+def is_for(item: Json, namespaces: list[str]) -> bool:
+    found = owners(item)
+    return not found or not found.isdisjoint(namespaces)
+
+
 def belongs(resource: Resource, item: Json, namespaces: list[str]) -> bool:
     """Keeps the estates that run side by side out of each other's bundles."""
     if resource.plural == "namespaces":
         return item["metadata"]["name"] in namespaces
     if resource.plural == "apiservices" and not item["spec"].get("service"):
         return False
-    found = owners(item)
-    return not found or not found.isdisjoint(namespaces)
+    return is_for(item, namespaces)
 
 
 def secrets(api: Api, url: str) -> Json:
@@ -157,31 +161,46 @@ def hide_machine(node: Json) -> None:
     info.update(machineID=uid.replace("-", ""), systemUUID=uid, bootID=uid, kernelVersion=kernel)
 
 
-def objects(api: Api, namespaces: list[str]) -> dict[str, Json]:
-    """Each list by its path in the bundle, without the extension."""
+def read_list(api: Api, resource: Resource, namespace: str | None) -> Json:
+    if resource.name == "secrets":
+        return secrets(api, resource.url(namespace))
+    return api.get(resource.url(namespace))
+
+
+def objects(api: Api, namespaces: list[str]) -> tuple[dict[str, Json], dict[str, str]]:
+    """Each list by its path in the bundle, and why each of the others could not be read."""
     born = api.get(f"/api/v1/namespaces/{namespaces[0]}")["metadata"]["creationTimestamp"]
+    resources = list(api.resources())
     definitions = api.get("/apis/apiextensions.k8s.io/v1/customresourcedefinitions")["items"]
-    custom = {definition["metadata"]["name"] for definition in definitions}
+    custom = {it["metadata"]["name"]: is_for(it, namespaces) for it in definitions}
     lists: dict[str, Json] = {}
+    errors: dict[str, str] = {}
     # Pods and events change fastest, so they are read just before the logs.
-    for resource in sorted(api.resources(), key=lambda it: it.name in ("pods", "events")):
-        path = f"custom-resources/{resource.name}" if resource.name in custom else resource.plural
-        if resource.group == "metrics.k8s.io":  # Its kinds are also called pods and nodes.
-            path = f"custom-resources/{resource.name}"
-        if resource.is_namespaced:
-            for namespace in namespaces:
-                url = resource.url(namespace)
-                is_secret = resource.name == "secrets"
-                lists[f"{path}/{namespace}"] = secrets(api, url) if is_secret else api.get(url)
-        elif resource.plural in CLUSTER_RESOURCES or resource.name in custom:
-            found = lists[path] = api.get(resource.url())
-            found["items"] = [it for it in found["items"] if belongs(resource, it, namespaces)]
+    for resource in sorted(resources, key=lambda it: it.name in ("pods", "events")):
+        is_wanted = resource.is_namespaced or resource.plural in CLUSTER_RESOURCES
+        if not custom.get(resource.name, is_wanted):
+            continue
+        # These can have the name of a built-in kind, which their place must not suggest.
+        is_custom = resource.name in custom or resource.group == "metrics.k8s.io"
+        folder = f"custom-resources/{resource.name}" if is_custom else resource.plural
+        for namespace in namespaces if resource.is_namespaced else [None]:
+            path = f"{folder}/{namespace}" if namespace else folder
+            try:
+                found = lists[path] = read_list(api, resource, namespace)
+            except urllib.error.HTTPError as error:
+                if resource.name in ("pods", "events", "nodes"):
+                    raise
+                if error.code != 404:  # Else its definition has just been deleted.
+                    errors[path] = f"{error.code} {error.reason}"
+                continue
+            if not namespace:
+                found["items"] = [it for it in found["items"] if belongs(resource, it, namespaces)]
     for node in lists["nodes"]["items"]:
         hide_machine(node)
     leases = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases"
     lists["leases/kube-node-lease"] = api.get(leases)
     lists.setdefault("events/default", cluster_events(api, lists, born))
-    return lists
+    return lists, errors
 
 
 def runs(pod: Json) -> Iterator[tuple[str, bool]]:
@@ -208,10 +227,12 @@ def log(api: Api, pod: Json, container: str, is_previous: bool) -> tuple[str, by
 def collect(namespaces: list[str]) -> Files:
     """The first namespace is the estate's own."""
     with connect() as api, ThreadPoolExecutor(16) as pool:
-        lists = objects(api, namespaces)
+        lists, errors = objects(api, namespaces)
         pods = [pod for namespace in namespaces for pod in lists[f"pods/{namespace}"]["items"]]
         logs = [pool.submit(log, api, pod, *run) for pod in pods for run in runs(pod)]
         files = {f"{path}.json": json.dumps(found).encode() for path, found in lists.items()}
+        for path, error in errors.items():
+            files[f"{path}-errors.json"] = json.dumps([error]).encode()
         files.update(task.result() for task in logs)
     lab = os.environ.get("LAB_DIR", "").encode() or b"/var/lib/lab"
     return {

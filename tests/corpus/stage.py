@@ -13,7 +13,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import save
@@ -63,30 +63,45 @@ def count_pods(files: save.Files, namespace: str) -> tuple[int, int]:
     return len(statuses), sum(it["type"] == "Ready" and it["status"] == "True" for it in conditions)
 
 
+def run_and_save(script: Script, namespace: str, work: str, folder: Path) -> str:
+    name = script.path.stem
+    try:
+        bash('kubectl create namespace "$NS"; . "$1"', namespace, work, script.path)
+    except StagingError:
+        with suppress(OSError):  # The script's own error says more.
+            save.write(save.collect([namespace]), folder / f"{name}.failed.tar.xz")
+        raise
+    time.sleep(script.wait)
+    files = save.collect([namespace, *script.also])
+    pods, ready_pods = count_pods(files, namespace)
+    save.write(files, folder / f"{name}.tar.xz")
+    script.label(namespace, pods, ready_pods).write(folder / f"{name}.json")
+    unread = sum(path.endswith(("-errors.log", "-errors.json")) for path in files)
+    note = f", {unread} logs or lists could not be read" if unread else ""
+    return f"saved, {ready_pods} of {pods} pods Ready{note}"
+
+
 def stage(script: Script, folder: Path, keep: bool) -> bool:
+    def say(text: str) -> None:
+        print(f"{script.path.stem}: {text}", flush=True)
+
     # The name says nothing of the cause, so that a title can't be right by quoting it.
     namespace = "shop-" + "".join(random.choices("bcfghjkqvwxz", k=5))
-    name = script.path.stem
     with lab_lock(script.is_alone), tempfile.TemporaryDirectory() as work:
-        print(f"{name}: staging in {namespace}", flush=True)
+        say(f"staging in {namespace}")
         try:
-            bash('kubectl create namespace "$NS"; . "$1"', namespace, work, script.path)
-            time.sleep(script.wait)
-            files = save.collect([namespace, *script.also])
-            pods, ready_pods = count_pods(files, namespace)
-            save.write(files, folder / f"{name}.tar.xz")
-            script.label(namespace, pods, ready_pods).write(folder / f"{name}.json")
-            unread = sum(path.endswith("-logs-errors.log") for path in files)
-            note = f", {unread} logs could not be read" if unread else ""
-            print(f"{name}: saved, {ready_pods} of {pods} pods Ready{note}", flush=True)
+            say(run_and_save(script, namespace, work, folder))
             return True
         except (StagingError, OSError) as error:
-            print(f"{name}: FAILED\n{error}", flush=True)
-            save.write(save.collect([namespace]), folder / f"{name}.failed.tar.xz")
+            say(f"FAILED\n{error}")
             return False
         finally:
-            if not keep:
-                bash("repair_lab; clean_up" if script.is_alone else "clean_up", namespace, work)
+            steps = ["repair_lab"] * script.is_alone + ["clean_up"] * (not keep)
+            for step in steps:
+                try:
+                    bash(step, namespace, work)
+                except StagingError as error:
+                    say(f"{step} FAILED, so look at the lab before you trust the rest\n{error}")
 
 
 def relabel(script: Script, folder: Path) -> None:

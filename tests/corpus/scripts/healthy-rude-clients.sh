@@ -1,4 +1,4 @@
-# cause: none: scanners and careless clients make nginx, PostgreSQL and Redis log errors all the time
+# cause: none: scanners and careless clients make nginx and PostgreSQL log errors all the time
 # object: none
 # wait: 90
 shop

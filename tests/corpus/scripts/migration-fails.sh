@@ -1,6 +1,6 @@
 # cause: Job migrate adds a NOT NULL column to a table that has rows, and has used up its retries
 # object: job/$NS/migrate
-# words: (?i)job|migrat
+# words: (?i)fail|back.?off|null
 # wait: 15
 shop; steady 30
 k apply -f - <<'END'
