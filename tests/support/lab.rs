@@ -181,6 +181,17 @@ impl Lab {
         stdout_of(self.script().args(["fault", name]), "");
     }
 
+    /// Returns once `lab-node-2` and `lab-node-3` are Ready.
+    #[track_caller]
+    pub fn join_nodes(&self) {
+        stdout_of(self.script().arg("nodes"), "");
+    }
+
+    #[track_caller]
+    pub fn node_fault(&self, name: &str, node: &str) {
+        stdout_of(self.script().args(["fault", name, node]), "");
+    }
+
     /// What a command prints on the node. It must succeed.
     #[track_caller]
     pub fn node(&self, argv: &[&str]) -> String {
