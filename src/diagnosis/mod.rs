@@ -7,6 +7,7 @@
 mod assessment;
 pub mod changes;
 mod checks;
+mod deviations;
 mod excerpt;
 mod gather;
 mod graph;
@@ -60,6 +61,7 @@ pub struct Diagnostician {
     matches: gather::MatchCache,
     surroundings: assessment::SurroundingsCache,
     tails: unrecognized::TailCache,
+    deviations: deviations::DeviationCache,
     secrets: excerpt::SecretCache,
     /// A finding about an object's state leaves no trace once the object recovers, except here.
     remembered: BTreeMap<String, Finding>,
@@ -72,6 +74,9 @@ impl Diagnostician {
         let mut impacts = impacts::Impacts::of_objects(input, &pods);
         let mut suspects = gather::gather(input, &mut self.matches);
         resources::add(input, &mut suspects);
+        let mut deviations = deviations::find(input, &mut self.deviations);
+        impacts.extend(deviations.impacts.drain(..));
+        suspects.append(&mut deviations.suspects);
         suspects.iter_mut().for_each(|suspect| recovery::judge(input, &impacts, suspect));
         let mut graph = graph::Graph::new(input.state);
         for suspect in suspects.iter().filter(|it| it.is_active()) {
@@ -79,7 +84,8 @@ impl Diagnostician {
             workload.for_each(|it| graph.note_errors(it, &suspect.evidence));
         }
         let (pods, graph) = (&pods, &graph);
-        impacts.extend(impacts::failing_calls(input, graph, &impacts, &suspects));
+        let calls = impacts::failing_calls(input, graph, &impacts, &suspects);
+        impacts.extend(calls.into_iter().filter(|it| !deviations.is_serving(&it.object)));
 
         // The checks lean on messages only as far as those are seen to do harm.
         let context = Context { input, pods, impacts: &impacts, graph };

@@ -8,7 +8,7 @@ use super::{SourceStatus, pace::Change, undated::Neighbours};
 use crate::{
     model::*,
     signature::{BlockMatch, Catalogue, Speaker},
-    timeline::{Activity, EVENT_LIFETIME, History, Hit, Logs, Mark, Tallies, Threshold},
+    timeline::{Activity, EVENT_LIFETIME, History, Hit, Logs, Mark, Pulses, Tallies, Threshold},
 };
 
 /// How many changes of objects and events a live source can be rewound through.
@@ -21,6 +21,8 @@ pub(super) struct Intake {
     pub logs: Logs,
     pub history: History,
     pub tallies: Tallies,
+    /// `None` for a bundle, which is diagnosed once it has been read.
+    pulses: Option<Pulses>,
     pub activity: Activity,
     pub status: SourceStatus,
     pub skipped: BTreeMap<String, Skipped>,
@@ -38,6 +40,7 @@ impl Intake {
             logs,
             history: History::new(is_live.then_some(LIVE_HISTORY)),
             tallies: Tallies::default(),
+            pulses: is_live.then(Pulses::default),
             activity: Activity::default(),
             status: SourceStatus::default(),
             skipped: BTreeMap::new(),
@@ -127,7 +130,10 @@ impl Intake {
         self.forgotten_warning = self.forgotten_warning.max(forgotten.warning);
         for pod in forgotten.pods {
             let streams = self.logs.forget(&pod.object.id, &pod.object.meta.uid);
-            streams.iter().for_each(|stream| self.tallies.forget(stream));
+            for stream in &streams {
+                self.tallies.forget(stream);
+                self.pulses.iter_mut().for_each(|pulses| pulses.forget(stream));
+            }
         }
         change
     }
@@ -236,7 +242,12 @@ impl Intake {
             .pod()
             .and_then(|id| self.history.current().get(id)?.pod_health())
             .is_none_or(|it| it < Health::Healthy);
-        if found.is_empty() && !is_from_failing_pod { Change::Shown } else { Change::Telling }
+        let is_turning = self.pulses.as_mut().is_some_and(|pulses| pulses.is_turning(block));
+        match () {
+            _ if !found.is_empty() || is_from_failing_pod => Change::Telling,
+            _ if is_turning => Change::Gradual,
+            _ => Change::Shown,
+        }
     }
 
     fn note_line(&mut self, time: Time, is_guessed: bool) {

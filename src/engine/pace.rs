@@ -13,6 +13,8 @@ pub(super) enum Change {
     Slight,
     /// A new view, with the same findings.
     Shown,
+    /// A diagnosis before long: a log is turning bad or good, which takes seconds to be sure of.
+    Gradual,
     /// A new diagnosis.
     Telling,
 }
@@ -21,6 +23,7 @@ pub(super) struct Pace {
     /// Findings change with time alone, as when a container outlives its time to failure.
     has_clock: bool,
     pub is_stale: bool,
+    is_turning: bool,
     pub is_unpublished: bool,
     diagnosed: Instant,
     cost: Duration,
@@ -33,6 +36,7 @@ impl Pace {
         Self {
             has_clock,
             is_stale: false,
+            is_turning: false,
             is_unpublished: false,
             diagnosed: now,
             cost: Duration::ZERO,
@@ -42,16 +46,19 @@ impl Pace {
 
     pub fn note(&mut self, change: Change) {
         self.is_stale |= change == Change::Telling;
+        self.is_turning |= change == Change::Gradual;
         self.is_unpublished |= change >= Change::Shown;
     }
 
-    /// Busy, diagnosing takes at most a tenth of the time; idle, a three-hundredth.
+    /// Busy, diagnosing takes at most a tenth of the time; idle, a three-hundredth; and while a log
+    /// turns, a hundredth.
     pub fn next_diagnosis(&self, is_urgent: bool) -> Option<Instant> {
         let gap = match () {
             _ if self.is_stale && is_urgent => Duration::ZERO,
             _ if self.is_stale => (self.cost * 9).max(Duration::from_millis(40)),
             _ if self.has_clock => {
-                (self.cost * 300).clamp(Duration::from_secs(1), Duration::from_secs(20))
+                let share = if self.is_turning { 100 } else { 300 };
+                (self.cost * share).clamp(Duration::from_secs(1), Duration::from_secs(20))
             }
             _ => return None,
         };
@@ -64,6 +71,7 @@ impl Pace {
 
     pub fn diagnosed_since(&mut self, start: Instant) {
         (self.diagnosed, self.cost, self.is_stale) = (Instant::now(), start.elapsed(), false);
+        self.is_turning = false;
     }
 
     pub fn published(&mut self) {

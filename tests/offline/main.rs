@@ -18,6 +18,7 @@ mod catalogue;
 mod causes;
 mod checks;
 mod console;
+mod deviations;
 mod fixes;
 mod incidents;
 mod install;

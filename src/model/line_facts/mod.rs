@@ -10,7 +10,7 @@ mod words;
 
 use std::time::Duration;
 
-use super::Level;
+use super::{Level, without_colour};
 use fields::Fields;
 use words::Words;
 
@@ -39,8 +39,13 @@ pub struct LineFacts {
 }
 
 impl LineFacts {
+    /// A request that takes less is not slow, whatever it took before.
+    pub const SLOW: Duration = Duration::from_millis(250);
+    /// The statuses that stand for a failure only when nearly every request suddenly gets them.
+    pub const REFUSALS: [u16; 4] = [401, 403, 404, 429];
+
     pub fn of(text: &str) -> Self {
-        let text = &text[..text.floor_char_boundary(HEAD_BYTES)];
+        let text = &*without_colour(&text[..text.floor_char_boundary(HEAD_BYTES)]);
         if is_continuation(text) {
             return Self { is_continuation: true, ..Self::default() };
         }
@@ -67,9 +72,18 @@ impl LineFacts {
         }
     }
 
+    /// Whether many lines like it could mean trouble.
+    pub fn is_notable(&self) -> bool {
+        let is_failure = |status| status >= 500 || Self::REFUSALS.contains(&status);
+        !self.is_probe
+            && (self.is_error
+                || self.status.is_some_and(is_failure)
+                || self.duration >= Some(Self::SLOW))
+    }
+
     /// What a line says, without its time, level and other fields: for a title.
     pub fn gist(text: &str) -> String {
-        let text = &text[..text.floor_char_boundary(HEAD_BYTES)];
+        let text = &*without_colour(&text[..text.floor_char_boundary(HEAD_BYTES)]);
         let fields = Fields::of(text);
         let parts: Vec<_> = [fields.message, fields.error].into_iter().flatten().collect();
         match parts.is_empty() {

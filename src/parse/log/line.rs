@@ -169,6 +169,11 @@ fn inner_stamp(text: &str) -> Option<Stamp> {
         let after = |key: &Finder| text.get(key.find(text.as_bytes())? + key.needle().len()..);
         return JSON_KEYS.iter().find_map(|key| value(after(key)?));
     }
+    // An access log has the client's address and name first.
+    let bracket = memchr::memchr(b'[', &text.as_bytes()[..text.len().min(80)]);
+    if let Some(stamp) = bracket.and_then(|at| Stamp::common_log(&text[at + 1..])) {
+        return Some(stamp);
+    }
     text.split_ascii_whitespace().take(3).enumerate().find_map(|(index, word)| {
         let onward = &text[offset_in(text, word)..];
         let keys = ["time=", "ts=", "t=", "timestamp="];

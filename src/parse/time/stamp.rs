@@ -34,6 +34,10 @@ impl Stamp {
         read(text, klog)
     }
 
+    pub fn common_log(text: &str) -> Option<Stamp> {
+        read(text, common_log).map(|(stamp, _)| stamp)
+    }
+
     /// Seconds, milliseconds, microseconds or nanoseconds since 1970, told apart by their number of digits.
     pub fn from_epoch(number: &str) -> Option<Stamp> {
         let mut cursor = Cursor(number);
@@ -97,6 +101,16 @@ fn day_first(text: &mut Cursor) -> Option<Stamp> {
     let name = text.spaces()?.short_word()?;
     let year = Some(text.number(4, 4)? as i16);
     let time = text.spaces()?.time_of_day()?;
+    Some(Stamp { year, month: month::number(name)?, day, time, offset: text.offset() })
+}
+
+/// `04/Mar/2025:05:06:07 +0100`, and Werkzeug's `04/Mar/2025 05:06:07`
+fn common_log(text: &mut Cursor) -> Option<Stamp> {
+    let day = text.number(2, 2)? as i8;
+    let (name, rest) = text.one_of(b"/")?.0.split_at_checked(3)?;
+    text.0 = rest;
+    let year = Some(text.one_of(b"/")?.number(4, 4)? as i16);
+    let time = text.one_of(b": ")?.time_of_day()?;
     Some(Stamp { year, month: month::number(name)?, day, time, offset: text.offset() })
 }
 

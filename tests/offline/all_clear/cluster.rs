@@ -111,14 +111,41 @@ fn a_container_that_has_not_started_leaves_no_gap() {
 #[test]
 fn past_the_cap_only_a_broken_pods_log_is_a_gap() {
     let mut pods: Vec<_> = (0..305).map(|n| pod(&format!("web-{n}"), "web")).collect();
-    let healthy = scan(&cluster(&pods, |_| None), &[]);
+    let last_refused = |path: &str| path.contains("/web-304/log?").then(|| refusal(500));
+    let healthy = scan(&cluster(&pods, last_refused), &[]);
     assert_clear(&healthy);
     assert_listed(&healthy, "other containers", "sampled");
+    let reason = healthy.skipped("other containers' logs").unwrap();
+    assert!(reason.starts_with("1 of 305 were not read"), "{reason}");
 
     pods.iter_mut().for_each(|pod| pod["status"]["containerStatuses"][0]["ready"] = false.into());
     let broken = scan(&cluster(&pods, |_| None), &[]);
     assert!(broken.code != Some(0) && !broken.coverage.complete, "{broken:#?}");
     assert_listed(&broken, "other containers", "limit");
+}
+
+/// Ten minutes of requests, 20 a second, of which those of the last two minutes are slow.
+fn slowed_down(path: &str) -> Reply {
+    let tail = path.split("tailLines=").nth(1).and_then(|it| it.split('&').next()?.parse().ok());
+    let now = jiff::Timestamp::now();
+    let line = |age: i64| {
+        let time = now - jiff::SignedDuration::from_millis(age * 50);
+        format!("{time:.9} GET /rate 200 {}ms\n", if age < 2_400 { 4_000 } else { 20 })
+    };
+    (200, (0..tail.unwrap_or(i64::MAX).min(12_000)).rev().map(line).collect())
+}
+
+#[test]
+fn a_log_that_looks_bad_is_read_far_enough_back_even_past_the_cap() {
+    let pods: Vec<_> = (0..305).map(|n| pod(&format!("web-{n}"), "web")).collect();
+    for name in ["web-3", "web-304"] {
+        let log = format!("/{name}/log?");
+        let home = cluster(&pods, move |path| path.contains(&log).then(|| slowed_down(path)));
+        let scan = scan(&home, &[]);
+        let title = &scan.get("requests-slow").title;
+        assert!(title.contains(&format!("{name} takes 4 s")) && title.contains("20 ms"), "{title}");
+        assert_eq!(scan.skipped("other containers' logs"), None);
+    }
 }
 
 #[test]

@@ -83,6 +83,8 @@ pub struct RunLog {
     pub appeared: Option<tokio::time::Instant>,
     /// An empty read has shown that whatever comes is new.
     pub was_empty: bool,
+    /// Many of the last lines that were sampled are errors or slow requests.
+    pub looks_bad: bool,
     /// When the latest read ended, if that was the one of its last lines.
     pub tail_read: Option<tokio::time::Instant>,
 }
@@ -148,6 +150,7 @@ impl Runs {
                 progress: Progress::Unread,
                 appeared: is_new.then(tokio::time::Instant::now),
                 was_empty: false,
+                looks_bad: false,
                 tail_read: None,
             });
         }

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use tokio::sync::mpsc;
 
-use super::{Input, Reader};
-use crate::model::{Kind, SkipCause, Status};
+use super::{Input, Reader, sampling};
+use crate::model::{Kind, SkipCause, Status, counted};
 
 pub const FIRST_READS: &str = "container logs";
 const OVER_THE_CAP: &str = "other containers' logs";
@@ -44,20 +44,44 @@ impl Reader {
             return sink.recovered(OVER_THE_CAP).await;
         }
         let urgent = self.chosen().filter(|id| self.roster.entries[id].tier.is_urgent()).count();
-        let (cause, which) = match self.roster.urgent - urgent {
-            0 => (SkipCause::Sampled, "all of healthy pods".into()),
-            broken => (SkipCause::Limit, format!("{broken} of them of broken or restarted pods")),
+        let (broken, others) = (self.roster.urgent - urgent, containers - chosen);
+        let unread = others.saturating_sub(self.sampler.read_in_scan());
+        let (cause, what) = match broken {
+            1.. => (
+                SkipCause::Limit,
+                format!(
+                    "{others} of {containers} were not read, {broken} of them of broken or restarted pods"
+                ),
+            ),
+            _ if !self.shared.options.once => {
+                let minutes = counted(sampling::round(others).as_secs().div_ceil(60), "minute");
+                (
+                    SkipCause::Sampled,
+                    format!(
+                        "{others} of {containers}, all of healthy pods, are sampled in turn, each within {minutes}"
+                    ),
+                )
+            }
+            _ if unread == 0 => return sink.recovered(OVER_THE_CAP).await,
+            _ => (
+                SkipCause::Sampled,
+                format!("{unread} of {containers} were not read, all of healthy pods"),
+            ),
         };
-        let reason = format!(
-            "{} of {containers} were not read, {which}: klaxon reads up to {chosen} containers. \
-             Narrow it with -n or -l",
-            containers - chosen
-        );
+        let reason = match self.shared.options.once && broken == 0 {
+            true => format!(
+                "{what}: past {chosen} containers, klaxon reads as many as it has time for. Narrow it with -n or -l, or raise --deadline"
+            ),
+            false => {
+                format!("{what}: klaxon reads up to {chosen} containers. Narrow it with -n or -l")
+            }
+        };
         sink.skipped(OVER_THE_CAP, cause, reason).await;
     }
 
     async fn report_first_reads(&mut self, inputs: &mpsc::UnboundedReceiver<Input>) {
-        if self.has_tried_all || !self.chosen().all(|id| self.roster.entries[&id].was_tried) {
+        let was_tried = |id| self.roster.entries[&id].was_tried;
+        if self.has_tried_all || self.sampler.holds_up_scan() || !self.chosen().all(was_tried) {
             return;
         }
         let sink = &self.shared.sink;

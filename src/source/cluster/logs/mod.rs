@@ -1,5 +1,6 @@
 //! Decides which containers' logs are followed, which are polled, and which must wait.
 
+mod baseline;
 mod container;
 mod coverage;
 mod cursor;
@@ -7,6 +8,7 @@ mod outcome;
 mod read;
 mod records;
 mod roster;
+mod sampling;
 
 use std::{
     collections::{HashMap, HashSet},
@@ -17,19 +19,21 @@ use std::{
 use tokio::{
     sync::mpsc,
     task::JoinSet,
-    time::{Instant, sleep},
+    time::{Instant, sleep, sleep_until},
 };
 
 use self::{
+    baseline::DeepReads,
     container::{Progress, RunLog},
     outcome::Obstacles,
     read::{End, Read, Signals},
     roster::{Id, Job, Roster, Tier},
+    sampling::Sampler,
 };
-use super::{LogScope, Shared, catch_up::Outstanding, connection::Phase, pacing::spread};
+use super::{LogScope, Shared, Tail, catch_up::Outstanding, connection::Phase, pacing::spread};
 use crate::model::*;
 
-/// How many containers a diagnosis reads.
+/// How many containers a diagnosis keeps reading. The others are sampled in turn.
 const TRIAGE_CONTAINERS: usize = 300;
 /// Each follow holds a connection, and one of the node's 128 or so inotify instances.
 const FOLLOWS: usize = 120;
@@ -85,6 +89,8 @@ pub struct Reader {
     follows: Tally,
     reads: Tally,
     obstacles: Obstacles,
+    sampler: Sampler,
+    deep_reads: DeepReads,
     first_reads: Option<Outstanding>,
     /// The pods were listed, and every chosen container was tried.
     has_tried_all: bool,
@@ -105,6 +111,8 @@ impl Reader {
             follows: Tally::default(),
             reads: Tally::default(),
             obstacles: Obstacles::default(),
+            sampler: Sampler::new(&shared.options),
+            deep_reads: DeepReads::default(),
             first_reads: Some(shared.catch_up.expect(coverage::FIRST_READS)),
             has_tried_all: false,
             asked: Vec::new(),
@@ -117,11 +125,13 @@ impl Reader {
         let mut link = self.shared.connection.state.subscribe();
         let mut batch = Vec::new();
         loop {
+            let turn = self.sampler.next_turn();
             tokio::select! {
                 _ = inputs.recv_many(&mut batch, 4096) => {}
                 Some(Ok((id, run, end))) = self.jobs.join_next() => self.conclude(id, run, end).await,
                 _ = link.changed() => self.roster.entries.values_mut().for_each(|entry| entry.retry_at = None),
                 () = sleep(TICK), if self.is_waiting => {}
+                () = sleep_until(turn.unwrap_or_else(Instant::now)), if turn.is_some() => {}
             }
             while let Some(Ok((id, run, end))) = self.jobs.try_join_next() {
                 self.conclude(id, run, end).await;
@@ -130,6 +140,7 @@ impl Reader {
                 self.accept(input).await;
             }
             self.assign().await;
+            self.sample();
             self.report_coverage(&inputs).await;
             self.answer().await;
         }
@@ -271,8 +282,21 @@ impl Reader {
             return;
         }
         let quiet_limit = spread(FIRST_QUIET_LIMIT * 2u32.pow(entry.quiet_spells.min(3)));
-        let signals = Signals::default();
-        let read = Read {
+        let follow = is_follow.then_some(quiet_limit);
+        if is_follow {
+            entry.was_tried = true;
+            self.following.insert(id);
+        }
+        if let Some(read) = self.plain_read(id, previous) {
+            self.start(id, Read { follow, tail: read.tail.filter(|_| !is_whole), ..read });
+        }
+    }
+
+    fn plain_read(&self, id: Id, previous: bool) -> Option<Read> {
+        let (entry, options) = (self.roster.entries.get(&id)?, &self.shared.options);
+        let (instance, run) = (entry.runs.served.instance(previous)?, entry.runs.log(previous)?);
+        let may_go_deeper = self.is_triage() && options.tail == Tail::Recent && instance.is_running;
+        Some(Read {
             pod: entry.runs.pod.clone(),
             pod_uid: entry.runs.pod_uid.clone(),
             container: entry.runs.container.clone(),
@@ -280,17 +304,24 @@ impl Reader {
             neighbour: entry.runs.neighbour(run).map(|log| log.cursor.clone()),
             run: run.clone(),
             previous,
-            follow: is_follow.then_some(quiet_limit),
-            tail: self.shared.options.tail_lines().filter(|_| !is_whole),
+            follow: None,
+            tail: options.tail_lines(),
+            is_sample: false,
+            deep_reads: may_go_deeper.then(|| self.deep_reads.clone()),
             is_sceptical: entry.failures < outcome::TRIES - 1,
-            signals: signals.clone(),
-        };
-        entry.job =
-            Some(Job { signals, is_follow, is_previous: previous, run: run.stream.clone() });
-        if is_follow {
-            entry.was_tried = true;
-            self.following.insert(id);
-        }
+            signals: Signals::default(),
+        })
+    }
+
+    fn start(&mut self, id: Id, read: Read) {
+        let Some(entry) = self.roster.entries.get_mut(&id) else { return };
+        entry.job = Some(Job {
+            signals: read.signals.clone(),
+            is_follow: read.follow.is_some(),
+            is_previous: read.previous,
+            is_sample: read.is_sample,
+            run: read.run.stream.clone(),
+        });
         let shared = self.shared.clone();
         self.jobs.spawn(async move {
             let (run, end) = read.run(&shared).await;
@@ -304,8 +335,14 @@ impl Reader {
         self.following.remove(&id);
         if job.is_follow { &mut self.follows } else { &mut self.reads }.remove(&entry.node);
         let follows_on_node = self.follows.by_node.get(&entry.node).copied().unwrap_or_default();
-        let outcome = outcome::Outcome { job, run, end, follows_on_node };
-        outcome.settle(entry, &mut self.obstacles, &self.shared).await;
+        if job.is_sample {
+            // A sample that fails is no gap. Its container stays among those that were not read.
+            self.sampler.note(id, matches!(end, End::Complete), run.looks_bad);
+            entry.runs.update(run);
+        } else {
+            let outcome = outcome::Outcome { job, run, end, follows_on_node };
+            outcome.settle(entry, &mut self.obstacles, &self.shared).await;
+        }
         if entry.is_gone {
             self.wind_up(id).await;
         }

@@ -7,6 +7,7 @@ use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::CancellationToken;
 
 use super::{
+    baseline::{DeepReads, Held},
     container::{Instance, Progress, RunLog, Served},
     cursor::{Cursor, Flood, Verdict},
     records::{Records, Timestamped, split_time},
@@ -71,6 +72,10 @@ pub struct Read {
     /// For a follow, how long it may be quiet before it is opened anew.
     pub follow: Option<Duration>,
     pub tail: Option<u64>,
+    /// Only the tail is wanted, however much has been written since the last read.
+    pub is_sample: bool,
+    /// Set if it may ask for a longer tail than it was given.
+    pub deep_reads: Option<DeepReads>,
     /// Earlier reads were of another run, by their times. A few more and the times are disbelieved.
     pub is_sceptical: bool,
     pub signals: Signals,
@@ -93,13 +98,15 @@ struct Intake {
     must_overlap: bool,
     /// It did not, and none of its lines were taken.
     fell_short: bool,
+    /// The blocks of a tail, kept back until all of it has been seen.
+    held: Option<Held>,
 }
 
 impl Read {
     pub async fn run(mut self, shared: &Shared) -> (RunLog, End) {
         let lines_before = self.run.lines;
         let reach = (self.run.latest_lines * 4).clamp(USUAL_REACH, MOST_REPLAYED);
-        let mut reach = Some(reach).filter(|_| !self.is_final(shared));
+        let mut reach = Some(reach).filter(|_| !self.is_final(shared) && !self.is_sample);
         let end = loop {
             if let Some(end) = self.ask(shared, reach.take()).await {
                 break end;
@@ -109,10 +116,13 @@ impl Read {
         (self.run, end)
     }
 
-    /// `None` if more lines than `reach` have been written since the last read.
+    /// `None` if more lines than `reach` have been written since the last read, or a longer tail is needed.
     async fn ask(&mut self, shared: &Shared, reach: Option<u64>) -> Option<End> {
         let since = self.run.cursor.resume();
-        let tail = self.tail.filter(|_| since.is_none() && !self.run.was_empty);
+        let tail = self.tail.filter(|_| self.is_sample || (since.is_none() && !self.run.was_empty));
+        let is_first = since.is_none() && self.follow.is_none() && self.neighbour.is_none();
+        let deep_reads = self.deep_reads.take().filter(|_| is_first && tail.is_some());
+        let unread = deep_reads.as_ref().map(|_| self.run.clone());
         let is_straight_after = self.run.tail_read.is_some_and(|at| at.elapsed() < STRAIGHT_AFTER);
         let is_bounded = is_straight_after && since.is_some() && self.follow.is_some();
         let reach = reach.filter(|_| since.is_some() && !is_bounded);
@@ -126,6 +136,7 @@ impl Read {
             is_bounded,
             must_overlap: reach.is_some(),
             fell_short: false,
+            held: (self.is_sample || deep_reads.is_some()).then(Held::default),
         };
         let since = since.or(shared.options.since).map(|time| time.strftime("%FT%TZ"));
         let call = Call::get(format!("{}/log", object_path(&self.pod)))
@@ -141,6 +152,18 @@ impl Read {
         let call = if self.follow.is_some() { call.uncompressed() } else { call };
         let end = self.receive(shared, call, &mut intake).await.unwrap_or_else(|end| end);
         self.flush(shared, &mut intake).await;
+        if let Some(held) = intake.held.take() {
+            let longer =
+                tail.filter(|_| matches!(end, End::Complete)).and_then(|it| held.longer_tail(it));
+            if let Some((longer, unread)) = longer.zip(unread)
+                && deep_reads.is_some_and(|it| it.take_one())
+            {
+                (self.run, self.tail) = (unread, Some(longer));
+                return None;
+            }
+            self.run.looks_bad = held.looks_bad().unwrap_or(self.run.looks_bad);
+            held.send(shared).await;
+        }
         let was_all_replay =
             matches!(end, End::Complete) && intake.time.is_some() && self.run.cursor.is_replaying();
         if intake.fell_short || (intake.must_overlap && was_all_replay) {
@@ -272,6 +295,9 @@ impl Read {
         let notice = match self.run.cursor.take(time, record) {
             Verdict::Repeat => return Ok(()),
             _ if intake.is_muted => return Ok(()),
+            Verdict::NewAfterGap if self.is_sample => {
+                Some("Possible gap: this log is sampled, and only its last lines are read.".into())
+            }
             Verdict::NewAfterGap if intake.is_bounded => {
                 Some("Possible gap: this log grows or rotates faster than it can be read.".into())
             }
@@ -312,7 +338,13 @@ impl Read {
         self.run.lines += std::mem::take(&mut intake.block_lines);
         let bytes = std::mem::take(&mut intake.block).into();
         let block = LogBlock::new(stream, bytes, Arc::new(Timestamped), first_number);
-        shared.sink.send(Observation::Log(block)).await;
+        match &mut intake.held {
+            Some(held) => held.push(block),
+            None => _ = shared.sink.send(Observation::Log(block)).await,
+        }
+        if let Some(held) = intake.held.take_if(|held| held.is_full()) {
+            held.send(shared).await;
+        }
     }
 
     /// A request can't name a run, and the container may have restarted since the pod was last seen.

@@ -38,6 +38,8 @@ impl Tier {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 struct Rank {
     is_surplus: bool,
+    /// A healthy workload has a second pod read only after every other has had one.
+    is_repeat: bool,
     tier: Tier,
     /// How many of the workload's pods were in the tier before this one.
     replica: usize,
@@ -48,6 +50,8 @@ pub struct Job {
     pub signals: Signals,
     pub is_follow: bool,
     pub is_previous: bool,
+    /// It is the turn of a container beyond the cap.
+    pub is_sample: bool,
     pub run: Arc<Stream>,
 }
 
@@ -208,6 +212,7 @@ impl Roster {
                 let replica = std::mem::replace(count, *count + 1);
                 Rank {
                     is_surplus: tier > Tier::Wanted && replica >= TELLING_REPLICAS,
+                    is_repeat: !tier.is_urgent() && replica > 0,
                     tier,
                     replica,
                 }
@@ -318,6 +323,14 @@ mod tests {
         roster.observe(pod("shop", "sick", "sick", true));
         roster.remove(&ObjectRef::pod("shop", "web"));
         assert_eq!(order(&roster), ["dns", "cart", "sick"]);
+    }
+
+    #[test]
+    fn each_healthy_workload_has_one_pod_read_before_any_has_two() {
+        let mut roster = Roster::default();
+        (0..3).for_each(|n| roster.observe(pod("kube-system", &format!("cni-{n}"), "cni", true)));
+        roster.observe(pod("shop", "web", "web", true));
+        assert_eq!(order(&roster), ["cni-0", "web", "cni-1", "cni-2"]);
     }
 
     #[test]

@@ -1,0 +1,129 @@
+//! Sorts logs into those that can be compared: one container of one workload.
+
+use std::collections::{BTreeMap, HashMap};
+
+use super::DiagnosisInput;
+use crate::{
+    model::*,
+    timeline::{StreamSummary, seconds},
+};
+
+/// In seconds. A polled log is this far behind, and its silence says nothing until then.
+const LIVE_LAG: f64 = 35.0;
+/// A namespace's logs are saved within this time of each other,
+const NAMESPACE_LAG: f64 = 90.0;
+/// and a whole bundle within this time.
+const BUNDLE_LAG: f64 = 900.0;
+/// A log that has been silent for longer has no episode that goes on.
+const LONGEST_SILENCE: f64 = 400.0;
+
+pub(super) struct Log {
+    pub summary: StreamSummary,
+    /// Where it ends as of now.
+    pub end: u64,
+    /// How long it is known to have been silent.
+    pub silence: f64,
+    pub started: Option<Time>,
+    /// The same for pods that were made from one template.
+    pub revision: Option<String>,
+}
+
+/// The workload and the container, or else the file of a log that belongs to no pod.
+pub(super) type GroupKey = (Option<ObjectRef>, String);
+
+#[derive(Default)]
+pub(super) struct Group {
+    /// Of the containers that run in ready pods.
+    pub current: Vec<Log>,
+    /// Of earlier runs and of pods that are gone, the latest first.
+    pub earlier: Vec<Log>,
+}
+
+pub(super) fn sort(input: DiagnosisInput) -> BTreeMap<GroupKey, Group> {
+    let logs = input.logs.streams();
+    let namespace = |log: &StreamSummary| log.stream.pod().map(|it| it.namespace.clone());
+    let mut saved = HashMap::<Option<String>, Option<Time>>::new();
+    for log in logs.iter().filter(|_| !input.is_live) {
+        let latest = saved.entry(namespace(log)).or_default();
+        *latest = log.last_time.map(|it| it.min(input.now)).max(*latest);
+    }
+    let mut groups = BTreeMap::<GroupKey, Group>::new();
+    for summary in
+        logs.into_iter().filter(|it| !input.is_rewound || it.first_time <= Some(input.now))
+    {
+        let heard_until = match saved.get(&namespace(&summary)).copied().flatten() {
+            Some(saved) => (seconds(saved) - NAMESPACE_LAG).max(seconds(input.now) - BUNDLE_LAG),
+            None => seconds(input.now) - LIVE_LAG,
+        };
+        let silence = summary.last_time.map_or(0.0, |last| (heard_until - seconds(last)).max(0.0));
+        let Some((key, is_current)) = place(input, &summary) else { continue };
+        if is_current && silence > LONGEST_SILENCE {
+            continue;
+        }
+        let pod = summary.stream.pod().and_then(|id| input.state.last_known(id));
+        let log = Log {
+            end: summary.positions.end,
+            silence,
+            started: pod.and_then(|pod| RunTimes::of(&summary.stream.origin, pod)?.started),
+            revision: summary.stream.pod().map(|id| revision(id, pod.map(AsRef::as_ref))),
+            summary,
+        };
+        let group = groups.entry(key).or_default();
+        match group
+            .current
+            .last_mut()
+            .filter(|last| last.summary.stream.pod() == log.summary.stream.pod())
+        {
+            _ if !is_current => group.earlier.push(log),
+            // Several runs or files of one container, and no status to tell which is the latest.
+            Some(last) if last.summary.last_time > log.summary.last_time => group.earlier.push(log),
+            Some(last) => group.earlier.push(std::mem::replace(last, log)),
+            None => group.current.push(log),
+        }
+    }
+    groups.retain(|_, group| !group.current.is_empty());
+    for group in groups.values_mut() {
+        group.earlier.sort_by_key(|it| std::cmp::Reverse(it.summary.last_time));
+    }
+    groups
+}
+
+/// A log's group, and whether it is still being written. `None` if it is not to be compared.
+fn place(input: DiagnosisInput, log: &StreamSummary) -> Option<(GroupKey, bool)> {
+    let (id, container, run) = match &log.stream.origin {
+        Origin::Container { pod, container, run, .. } => (pod, container, *run),
+        // Among a cluster's objects, a loose file could be of anything, from any time.
+        Origin::Text if input.state.pod_count() == 0 || log.last_time.is_some() => {
+            return Some(((None, log.stream.to_string()), true));
+        }
+        _ => return None,
+    };
+    let is_current = match input.state.get(id) {
+        Some(pod) => {
+            let is_running = match pod.detail {
+                Detail::Whole => {
+                    RunTimes::of(&log.stream.origin, pod).is_some_and(|it| it.finished.is_none())
+                }
+                _ => true,
+            };
+            let is_staying = pod.meta.deletion_timestamp.is_none();
+            // The objects already show that such a pod is hurt.
+            if is_running && is_staying && pod.pod_health() < Some(Health::Healthy) {
+                return None;
+            }
+            is_running && is_staying && pod.pod_health() == Some(Health::Healthy)
+        }
+        None => input.state.last_known(id).is_none() && !input.state.is_absent(id),
+    };
+    Some((
+        (Some(input.state.workload_of(id)), container.clone()),
+        is_current && run != Run::Previous,
+    ))
+}
+
+fn revision(id: &ObjectRef, pod: Option<&Object>) -> String {
+    let label = pod.and_then(|pod| pod.meta.labels.get("controller-revision-hash"));
+    let owner = pod.and_then(Object::controller).map(|it| &it.name);
+    let stem = || id.name.rsplit_once('-').map_or(&*id.name, |it| it.0).to_owned();
+    label.or(owner).cloned().unwrap_or_else(stem)
+}
