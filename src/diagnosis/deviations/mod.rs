@@ -60,14 +60,14 @@ pub(super) fn find<'a>(input: DiagnosisInput<'a>, cache: &mut DeviationCache) ->
     let current = groups.values().flat_map(|group| &group.current);
     cache.tails.update(input, current, |tail, log| tail.update(input.logs, &log.summary, log.end));
 
+    let notable = |log: &Log| cache.tails.get(log).map_or(0, |tail| tail.notable());
     let worth_a_look = groups.iter().filter_map(|(key, group)| {
         // A moment of good lines can fill a busy log's tail, and does not end an episode.
-        let was_hurt = cache.onsets.contains_key(key);
-        let notable = |log: &Log| match cache.digests.get(log) {
-            Some(_) if was_hurt => FEWEST_NOTABLE,
-            _ => cache.tails.get(log).map_or(0, |tail| tail.notable()),
-        };
-        Some((key, group, choose(group, notable)?))
+        let as_before =
+            || group.current.iter().filter(|it| cache.digests.get(it).is_some()).collect();
+        let logs =
+            choose(group, notable).or_else(|| cache.onsets.contains_key(key).then(as_before))?;
+        Some((key, group, logs))
     });
     let chosen: Vec<_> = worth_a_look.collect();
     let wanted = chosen.iter().flat_map(|(_, group, logs)| {

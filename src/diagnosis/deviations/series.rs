@@ -36,6 +36,8 @@ pub(super) struct Series<'a> {
     pub started: Option<f64>,
     /// It is a pod that a rollout made within the last hour.
     pub is_rolled_out: bool,
+    /// Someone pasted it, and so it need not be long to mean something.
+    pub is_pasted: bool,
     /// How long the log is known to have been silent since its last point.
     pub silence: f64,
     /// The best first.
@@ -82,7 +84,7 @@ impl<'a> Series<'a> {
         let is_from_start =
             self.is_dated && self.started.is_some_and(|it| during[0].time - it < STARTING);
         let is_all = episode.start == 0 && !is_from_start && count.bad_points >= FEWEST_IF_ALL;
-        if (episode.is_blip(&marks) && !is_all)
+        if (episode.is_blip(&marks) && !is_all && !self.is_pasted)
             || self.has_stopped(&marks, episode)
             || episode.is_habit(&marks)
         {

@@ -110,6 +110,7 @@ impl<'a, 'w> Workload<'a, 'w> {
             is_dated: replica.is_dated,
             started,
             is_rolled_out: is_young && self.has_replaced_others(replica.log).is_some(),
+            is_pasted: self.id.is_none() && self.input.state.pod_count() == 0,
             silence: replica.log.silence,
             others: self.predecessors().chain(siblings).collect(),
         }
@@ -147,6 +148,7 @@ impl<'a, 'w> Workload<'a, 'w> {
             is_dated: true,
             started: logs().filter_map(|it| it.started).max().map(seconds),
             is_rolled_out: false,
+            is_pasted: false,
             silence: logs().map(|it| it.silence).reduce(f64::min)?,
             others: self.predecessors().collect(),
         })?;

@@ -11,6 +11,7 @@ const MOST_WORDS: usize = 48;
 
 pub(super) struct Access<'a> {
     pub status: u16,
+    pub method: Option<&'a str>,
     pub path: Option<&'a str>,
     pub duration: Option<Duration>,
 }
@@ -53,7 +54,12 @@ fn with_method<'a>(words: &[&'a str], method: usize) -> Option<Access<'a>> {
     if let Some((status, rest)) = found {
         let is_envoy = words[0].starts_with('[') && has_protocol;
         let duration = is_envoy.then(|| of_envoy(rest)).flatten().or_else(|| duration_in(rest));
-        return Some(Access { status, path: Some(path), duration });
+        return Some(Access {
+            status,
+            method: Some(bare(words[method])),
+            path: Some(path),
+            duration,
+        });
     }
     // gin and Tornado put the status first. HAProxy puts it after its timers, the total last.
     let is_timers = |word: &str| word.bytes().filter(|&it| it == b'/').count() == 4;
@@ -67,6 +73,7 @@ fn with_method<'a>(words: &[&'a str], method: usize) -> Option<Access<'a>> {
     let total = timers.and_then(|at| Unit::Milliseconds.times(before[at].rsplit('/').next()?));
     Some(Access {
         status: units::http_status(bare(before.get(at)?))?,
+        method: Some(bare(words[method])),
         path: Some(path),
         duration: total.or_else(|| duration_in(&words[at + 1..])),
     })
@@ -80,6 +87,7 @@ fn completed<'a>(words: &[&'a str]) -> Option<Access<'a>> {
     let next = words.get(at + 2)?;
     (*next == "in" || next.starts_with(|c: char| c.is_ascii_uppercase())).then(|| Access {
         status,
+        method: None,
         path: None,
         duration: duration_in(&words[at + 2..]),
     })

@@ -27,7 +27,7 @@ pub struct LineFacts {
     pub duration: Option<Duration>,
     /// The request is a health check or a scrape of metrics.
     pub is_probe: bool,
-    /// The same for requests whose paths differ only in ids. 0 if the line has no path.
+    /// The same for requests of one method whose paths differ only in ids. 0 if the line has no path.
     pub route: u64,
     /// The same for lines that differ only in numbers, ids, paths and quoted values.
     pub template: u64,

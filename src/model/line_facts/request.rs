@@ -21,7 +21,7 @@ pub(super) fn read(text: &str, fields: &Fields) -> Served {
     if is_call(fields) {
         return Served::default();
     }
-    let mut path = fields.path.or(fields.url);
+    let (mut method, mut path) = (fields.method, fields.path.or(fields.url));
     let names_request = path.is_some() || fields.method.is_some();
     let code = fields.code.filter(|_| names_request);
     let is_grpc = fields
@@ -36,6 +36,7 @@ pub(super) fn read(text: &str, fields: &Fields) -> Served {
     if (status.is_none() || path.is_none())
         && let Some(access) = prose.and_then(access::read)
     {
+        method = method.or(access.method);
         (status, path, duration) =
             (Some(access.status), access.path.or(path), duration.or(access.duration));
     }
@@ -49,7 +50,7 @@ pub(super) fn read(text: &str, fields: &Fields) -> Served {
         status,
         duration: duration.filter(|_| !is_stream),
         is_probe: path.is_some_and(is_probe_path) || names_prober(text),
-        route: path.map_or(0, route),
+        route: path.map_or(0, |path| route(method.unwrap_or_default(), path)),
     }
 }
 
@@ -71,10 +72,10 @@ fn parts(path: &str) -> impl DoubleEndedIterator<Item = &str> {
     path.split('/').filter(|part| !part.is_empty())
 }
 
-fn route(path: &str) -> u64 {
+fn route(method: &str, path: &str) -> u64 {
     let is_name = |part: &&str| part.len() <= 2 || !part.bytes().any(|it| it.is_ascii_digit());
     let names = parts(path).take(ROUTE_DEPTH).filter(|it| is_name(it) && it.parse::<u8>().is_err());
-    names.fold(words::EMPTY, words::add)
+    names.fold(words::add(words::EMPTY, method), words::add)
 }
 
 fn is_probe_path(path: &str) -> bool {

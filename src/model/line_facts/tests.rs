@@ -121,6 +121,7 @@ fn values_make_no_new_template_and_words_do() {
     }
     let route = |text| LineFacts::of(text).route;
     assert_eq!(route("GET /v1/carts/17?a=b 200"), route("GET /v1/carts/9f3c 200"));
+    assert_ne!(route("GET /v1/carts 200"), route("POST /v1/carts 200"));
     assert_ne!(route("GET /v1/carts/17 200"), route("GET /v1/export/17 200"));
 }
 
