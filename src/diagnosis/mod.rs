@@ -98,6 +98,7 @@ impl Diagnostician {
 
         let change_log =
             changes::ChangeLog::new(input.state, input.is_rewound.then_some(input.now));
+        wants.extend(changes::suspects(input, &change_log, graph, &impacts, &mut suspects));
 
         let context = Context { input, pods, impacts: &impacts, graph };
         assessment::assess(context, &mut suspects, &mut self.surroundings);
@@ -123,7 +124,7 @@ impl Diagnostician {
             filter.narrow(&mut findings);
             limits.extend(filter.unknown_namespace());
         }
-        changes::note_recent(&change_log, &graph, &mut findings);
+        changes::note_recent(&change_log, graph, &mut findings);
         if !input.is_rewound {
             self.recall(&mut findings);
         }

@@ -116,7 +116,19 @@ api_struct! {
         pub persistent_volume_claim: Option<ClaimUse>,
         pub config_map: Option<Box<Reference>>,
         pub secret: Option<Box<Reference>>,
+        #[serde(deserialize_with = "projection_of_settings")]
+        pub projected: Option<Box<Projection>>,
         pub empty_dir: Option<EmptyDir>,
+    }
+
+    pub struct Projection {
+        #[serde(deserialize_with = "null_as_default")]
+        pub sources: Vec<ProjectedSource>,
+    }
+
+    pub struct ProjectedSource {
+        pub config_map: Option<Reference>,
+        pub secret: Option<Reference>,
     }
 
     pub struct EmptyDir {}
@@ -251,10 +263,18 @@ impl PodSpec {
 
     /// The ConfigMaps and Secrets that it mounts, then those that give it variables.
     pub fn configuration(&self) -> impl Iterator<Item = (Kind, &Reference)> {
-        let volumes = self.volumes.iter();
-        let mounted =
-            volumes.filter_map(|it| either(it.config_map.as_deref(), it.secret.as_deref()));
-        mounted.chain(self.variable_sources())
+        self.mounted_sources().chain(self.variable_sources())
+    }
+
+    pub fn mounted_sources(&self) -> impl Iterator<Item = (Kind, &Reference)> {
+        self.volumes.iter().flat_map(|volume| {
+            let projected = volume.projected.iter().flat_map(|it| &it.sources);
+            let projected =
+                projected.filter_map(|it| either(it.config_map.as_ref(), it.secret.as_ref()));
+            either(volume.config_map.as_deref(), volume.secret.as_deref())
+                .into_iter()
+                .chain(projected)
+        })
     }
 
     pub fn variable_sources(&self) -> impl Iterator<Item = (Kind, &Reference)> {
@@ -267,6 +287,17 @@ impl PodSpec {
         });
         wholes.chain(keys)
     }
+}
+
+/// Every pod projects its token and the cluster's authority, and nothing is kept of that.
+fn projection_of_settings<'de, D: serde::Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Option<Box<Projection>>, D::Error> {
+    let mut projection: Projection = null_as_default(deserializer)?;
+    projection.sources.retain(|it| {
+        it.secret.is_some() || it.config_map.as_ref().is_some_and(|it| !is_cluster_ca(&it.name))
+    });
+    Ok((!projection.sources.is_empty()).then(|| projection.into()))
 }
 
 fn either<'a>(

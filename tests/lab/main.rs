@@ -13,6 +13,7 @@ pub mod server;
 
 mod all_clear;
 mod built_in_kinds;
+mod changes;
 mod checks;
 mod console;
 mod custom_kinds;

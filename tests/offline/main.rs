@@ -16,6 +16,7 @@ pub mod server;
 mod all_clear;
 mod catalogue;
 mod causes;
+mod changes;
 mod checks;
 mod console;
 mod deviations;

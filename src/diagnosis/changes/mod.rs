@@ -3,11 +3,13 @@
 
 mod difference;
 mod edits;
+mod fixes;
 mod log;
 mod nodes;
 mod record;
 mod rollouts;
 mod scaling;
+mod suspects;
 mod template;
 
 use std::collections::BTreeSet;
@@ -18,6 +20,7 @@ pub use difference::{Difference, Secrets};
 pub use log::ChangeLog;
 use record::Action;
 pub use record::{ChangeKind, ObjectChange};
+pub(super) use suspects::suspects;
 
 use super::graph::{Edge, Graph};
 use crate::model::*;
@@ -30,9 +33,10 @@ const INSTALL: SignedDuration = SignedDuration::from_secs(20);
 const MOST_FOR_A_FINDING: usize = 5;
 
 /// Gives each active finding the changes that came just before it, the oldest first: those of its
-/// object, and of what that depends on.
+/// object, and of what that depends on. A finding that blames a change also gets the fixes for it.
 pub(super) fn note_recent(log: &ChangeLog, graph: &Graph, findings: &mut [Finding]) {
     for finding in findings.iter_mut().filter(|it| it.is_active() && !it.noise) {
+        fixes::add(log.state, finding);
         let Some(began) = finding.first_seen else { continue };
         let Subject { object, workload, node, .. } = &finding.subject;
         let own = workload.as_ref().or(object.as_ref());

@@ -158,8 +158,40 @@ impl Case<'_> {
             let are_all_new = failing.iter().all(|pod| hash(pod).as_ref() == Some(&new));
             (are_all_new && !before.is_empty() && before != new).then_some(before)
         };
-        unfinished()
-            .ok_or_else(|| format!("Nothing shows that this began with a rollout of {workload}."))
+        let stored =
+            self.state.named_like(workload.sibling(Kind::ControllerRevision, &workload.name));
+        let mut stored: Vec<_> =
+            stored.filter(|it| it.owner().as_ref() == Some(workload)).collect();
+        stored.sort_by_key(|it| std::cmp::Reverse(it.controller_revision().map(|it| it.revision)));
+        let is_current = |it: &Object| it.id == stored[0].id || differ_by_restart(it, stored[0]);
+        let (current, earlier) =
+            stored.split_at(stored.iter().take_while(|it| is_current(it)).count());
+        // Pods that are ready and fail their requests let a rollout finish.
+        let finished = || {
+            let (before, rolled_out) = (earlier.first()?, current.last()?.meta.creation_timestamp?);
+            let is_new = |pod: &&Object| {
+                hash(pod).is_some_and(|hash| current.iter().any(|it| it.id.name.ends_with(&hash)))
+            };
+            let delay = self.onset(failing)?.duration_since(rolled_out);
+            let is_rollback = before.meta.creation_timestamp > Some(rolled_out);
+            (failing.iter().all(is_new)
+                && (-CLOCK_SKEW..=SOON_AFTER).contains(&delay)
+                && !is_rollback)
+                .then(|| before.id.name.clone())
+        };
+        let is_of_restart = |before: &String| {
+            let old =
+                || self.state.pods_of(workload).find(|pod| hash(pod).as_ref() == Some(before));
+            current.iter().any(|it| it.id.name.ends_with(before))
+                || failing.first().zip(old()).is_some_and(|(new, old)| is_restarted_copy(new, old))
+        };
+        match unfinished().or_else(finished) {
+            Some(before) if is_of_restart(&before) => Err(format!(
+                "The revisions of {workload} differ only by a restart, so a rollback would change nothing."
+            )),
+            Some(before) => Ok(before),
+            None => Err(format!("Nothing shows that this began with a rollout of {workload}.")),
+        }
     }
 }
 
@@ -168,8 +200,17 @@ fn status(workload: &Object) -> &WorkloadStatus {
     workload.workload().map_or(&NONE, |it| &it.status)
 }
 
+/// For two pods of a workload whose revisions were not seen.
+fn is_restarted_copy(new: &Object, old: &Object) -> bool {
+    new.meta.annotations.get(RESTARTED_AT) != old.meta.annotations.get(RESTARTED_AT)
+        && new.pod().map(|it| &it.spec.containers) == old.pod().map(|it| &it.spec.containers)
+}
+
 fn differ_by_restart(one: &Object, other: &Object) -> bool {
-    let [one, other] = [one, other].map(|set| set.workload().map(|it| &it.spec.template));
+    let [one, other] = [one, other].map(|it| {
+        let stored = it.controller_revision().map(|it| &it.data.spec.template);
+        stored.or(it.workload().map(|it| &it.spec.template))
+    });
     let Some((one, other)) = one.zip(other) else { return false };
     let restarted = |it: &PodTemplate| it.metadata.annotations.get(RESTARTED_AT).cloned();
     let others = |it: &PodTemplate| {

@@ -60,7 +60,7 @@
   lookalike: {Event/shop/probe: {message: "Readiness probe failed: HTTP probe failed with statuscode: 503"}}
 
 - finds: error cause bad-rollout@deployment/shop/web
-  cites: image was example.test/app:1, is example.test/app:2
+  cites: the image of app went from example.test/app:1 to example.test/app:2
   fault: &rolled
     ReplicaSet/shop/web-3:
       like: ReplicaSet/shop/web-2

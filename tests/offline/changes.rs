@@ -1,0 +1,5 @@
+//! What changed, and when a change is to blame. Times are in seconds before the bundle was saved.
+
+mod command;
+mod estate;
+mod suspects;
