@@ -23,3 +23,4 @@ mod fixes;
 mod live;
 mod on_node;
 mod replay;
+mod three_nodes;

@@ -19,6 +19,8 @@ mod causes;
 mod changes;
 mod checks;
 mod console;
+#[cfg(unix)]
+mod corpus;
 mod deviations;
 mod fixes;
 mod incidents;
