@@ -16,7 +16,7 @@ use crate::{
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "Exits 0 once the finding is seen to clear (or the dry run passes), 1 if the fix ran and that was not seen, and 2 if it did not run to its end.\n
+    after_help = "Exits 0 once the finding is seen to clear (or the dry run passes), 1 if the fix ran and that was not seen or it got worse, and 2 if it did not run to its end.\n
 Examples:
   klaxon fix coredns-loop --set upstream=10.0.0.2
   klaxon fix rbac-forbidden --target deployment/shop/mailer --yes
@@ -64,10 +64,8 @@ pub async fn run(args: Args, global: &Global) -> Outcome {
         let proposal = Proposal { may_reach_node, ..proposal.clone() };
         fix::preview(&site, &proposal, &session.view().state, &observer).await
     };
-    let mut verifier = Verifier::new(finding, &view.state);
-    verifier.limit = args.timeout.unwrap_or(verifier.limit);
-    let ran = match transaction.carry_out(plan, args.target.is_some()).await? {
-        Ended::Ran(ran) => ran,
+    let (ran, before) = match transaction.carry_out(plan, args.target.is_some()).await? {
+        Ended::Ran(ran, before) => (ran, before),
         Ended::Shown(preview) if preview.is_manual() && !args.flags.dry_run => {
             return Err(Problem::new(
                 "Only a person can take these steps, so nothing was run.",
@@ -90,14 +88,26 @@ pub async fn run(args: Args, global: &Global) -> Outcome {
     };
     stopped_short(&ran, &site)?;
 
+    let mut verifier = Verifier::new(finding, before);
+    verifier.limit = args.timeout.unwrap_or(verifier.limit);
     let outcome =
         transaction.follow(fix::verify(&session, verifier, &site, &ran.entry, &observer)).await;
     tell(&[Row::blank(), Row::of_outcome(&outcome)]);
-    if !outcome.has_cleared() {
+    let is_worse = matches!(outcome, fix::Outcome::Worse(_));
+    if !outcome.has_cleared() && !is_worse {
         tell(&[Row::new(Tone::Plain, other_fixes(finding, &proposal.fix, &view))]);
     }
-    if ran.entry.is_undoable() {
-        tell(&[Row::new(Tone::Muted, "`klaxon undo` takes it back.")]);
+    match (ran.entry.is_undoable(), is_worse) {
+        (true, true) => {
+            let command = site.undo_command(&ran.entry);
+            tell(&[Row::new(Tone::Warning, format!("To take the fix back, run `{command}`."))]);
+        }
+        (true, false) => tell(&[Row::new(Tone::Muted, "`klaxon undo` takes it back.")]),
+        (false, true) => tell(&[Row::new(
+            Tone::Warning,
+            "This fix can't be undone. `klaxon history --commands` shows what it ran.",
+        )]),
+        (false, false) => {}
     }
     Ok(ExitCode::from(u8::from(!outcome.has_cleared())))
 }

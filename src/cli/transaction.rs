@@ -59,7 +59,8 @@ fn route_names() -> impl TypedValueParser<Value = Route> {
 }
 
 pub enum Ended {
-    Ran(Ran),
+    /// With the last view before it ran.
+    Ran(Ran, Arc<View>),
     /// A dry run, or steps that only a person can take.
     Shown(Preview),
 }
@@ -174,8 +175,9 @@ impl<'a> Transaction<'a> {
             }
             self.confirm(&preview, is_target_named).await?;
             previews += 1;
+            let before = self.session.view();
             match self.follow(fix::run(&site, &preview, &observer)).await {
-                Ok(ran) => return Ok(Ended::Ran(ran)),
+                Ok(ran) => return Ok(Ended::Ran(ran, before)),
                 Err(NotRun::Stopped(problem)) => {
                     return Err(Problem::new(
                         problem.cause,

@@ -64,7 +64,7 @@ pub async fn run(args: Args, global: &Global) -> Outcome {
         fix::preview_undo(&site, &choice, &view.state, may_reach_node, &observer).await
     };
     let result = match transaction.carry_out(plan, args.target.is_some()).await? {
-        Ended::Ran(ran) => stopped_short(&ran, &site).map(|()| fix::undo_result(&ran.entry))?,
+        Ended::Ran(ran, _) => stopped_short(&ran, &site).map(|()| fix::undo_result(&ran.entry))?,
         Ended::Shown(_) => vec![Row::new(Tone::Good, "Dry run only: nothing was changed.")],
     };
     tell(&[vec![Row::blank()], result].concat());

@@ -37,6 +37,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use crate::model::{Finding, FindingState, Impact, Request, Skipped};
 use assessment::Context;
 pub use checks::used_values;
+pub use graph::dependencies;
 pub use input::DiagnosisInput;
 use namespace_filter::NamespaceFilter;
 pub use why::findings_about;

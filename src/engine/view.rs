@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use super::Coverage;
 use crate::{
-    model::{Finding, Impact, Kind, Link, Time},
+    model::{Finding, Impact, Kind, Link, ObjectRef, Time},
     timeline::State,
 };
 
@@ -28,6 +28,13 @@ pub struct View {
     pub status: SourceStatus,
     /// The source has caught up, no request is open, and the findings take in all of it.
     pub settled: bool,
+}
+
+impl View {
+    /// The object and all that it depends on, as far as the objects show it.
+    pub fn dependencies(&self, id: &ObjectRef) -> Vec<ObjectRef> {
+        crate::diagnosis::dependencies(&self.state, id)
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -25,7 +25,6 @@ mod tests;
 mod text;
 mod trial;
 mod undo;
-mod verdict;
 mod verify;
 
 pub use check::Check;
@@ -40,5 +39,4 @@ pub use rows::{Row, Tone};
 pub use run::{NotRun, Ran, run};
 pub use site::{FirstIdentity, Observer, Progress, Site};
 pub use undo::{Choice, keep, preview_undo, undo_result};
-pub use verdict::{Outcome, Verifier};
-pub use verify::verify;
+pub use verify::{Outcome, Verifier, verify};

@@ -3,7 +3,7 @@
 use serde_json::Value as Json;
 use similar::{ChangeTag, TextDiff};
 
-use super::{document::yaml, site::Progress, verdict::Outcome};
+use super::{document::yaml, site::Progress, verify::Outcome};
 use crate::model::{Problem, Risk};
 
 const CONTEXT_LINES: usize = 1;
@@ -59,7 +59,7 @@ impl Row {
 
     pub fn of_progress(progress: &Progress) -> Self {
         match progress {
-            Progress::Step(title) => Self::new(Tone::Heading, format!("Running {title}")),
+            Progress::Step(title) => Self::new(Tone::Heading, format!("Step {title}")),
             Progress::Output(line) => Self::new(Tone::Plain, format!("  {line}")),
             Progress::Waiting(what) => Self::new(Tone::Muted, format!("  waiting {what}")),
         }
@@ -69,7 +69,7 @@ impl Row {
         let tone = match outcome {
             Outcome::Recovered(_) => Tone::Good,
             Outcome::Blocked(_) | Outcome::Unverified(_) => Tone::Warning,
-            Outcome::Failed(_) => Tone::Bad,
+            Outcome::Failed(_) | Outcome::Worse(_) => Tone::Bad,
         };
         Self::new(tone, outcome.to_string())
     }

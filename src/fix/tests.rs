@@ -1,4 +1,4 @@
-//! What the lab can't produce on demand: a write whose answer is lost, and exact timings.
+//! What the lab can't produce on demand: a write whose answer is lost.
 
 use std::{
     sync::{Arc, Mutex},
@@ -9,11 +9,7 @@ use async_trait::async_trait;
 use jiff::SignedDuration;
 use serde_json::{Value as Json, json};
 
-use super::{
-    journal::StepState,
-    verdict::{Sight, Verdict},
-    *,
-};
+use super::{journal::StepState, *};
 use crate::{model::*, signature::Catalogue, source::*, timeline::State};
 
 pub(super) fn finding() -> Finding {
@@ -184,130 +180,6 @@ async fn a_bundle_runs_nothing_and_a_simulation_runs_no_program_and_keeps_no_jou
         (site.journal.history().entries.len(), folder.path().read_dir().unwrap().count()),
         (1, 0)
     );
-}
-
-/// The verdict so many seconds after the fix, on a ready pod that has run since then.
-fn verdict(
-    verifier: &mut Verifier,
-    findings: &[Finding],
-    seconds: i64,
-    is_connected: bool,
-) -> Verdict {
-    verdict_with_gaps(verifier, findings, seconds, is_connected, &[])
-}
-
-fn verdict_with_gaps(
-    verifier: &mut Verifier,
-    findings: &[Finding],
-    seconds: i64,
-    is_connected: bool,
-    skipped: &[Skipped],
-) -> Verdict {
-    let running = json!({ "running": { "startedAt": "1970-01-01T00:00:10Z" } });
-    let status = json!({
-        "phase": "Running", "conditions": [{ "type": "Ready", "status": "True" }],
-        "containerStatuses": [{ "name": "app", "ready": true, "state": running }],
-    });
-    let pod = json!({ "metadata": { "name": "web", "namespace": "shop" }, "spec": { "containers": [{ "name": "app" }] }, "status": status });
-    let mut state = State::default();
-    state.apply(&Observation::Object {
-        object: Object::from_json(Kind::Pod, &pod).unwrap().into(),
-        at: None,
-    });
-    let (now, elapsed) =
-        (Time::from_second(10 + seconds).unwrap(), Duration::from_secs(seconds.unsigned_abs()));
-    verifier.judge(Sight { findings, state: &state, now, is_connected, skipped, elapsed })
-}
-
-#[test]
-fn a_message_has_not_cleared_while_its_log_cannot_be_read() {
-    let logged = Finding { witness: Witness::ContainerLog, ..finding() };
-    for (namespace, word) in [("shop", "unverified"), ("lab", "recovered")] {
-        let logs = UnreadLogs::InNamespace(namespace.into());
-        let gaps = [Skipped::new(logs.to_string(), SkipCause::Throttled, "busy")];
-        let mut verifier = Verifier::new(&logged, &State::default());
-        let verdict = verdict_with_gaps(&mut verifier, &[], 1000, true, &gaps);
-        assert!(matches!(&verdict, Verdict::Final(it) if it.word() == word), "{verdict:?}");
-    }
-}
-
-#[test]
-fn a_crash_has_cleared_only_once_the_container_outlives_its_time_to_failure() {
-    let mut verifier = Verifier::new(&finding(), &State::default());
-    assert!(
-        matches!(verdict(&mut verifier, &[], 59, true), Verdict::Pending(what) if what.contains("60 s"))
-    );
-    assert!(matches!(verdict(&mut verifier, &[], 70, true), Verdict::Final(Outcome::Recovered(_))));
-}
-
-#[test]
-fn silence_and_a_lost_connection_are_unverified_and_another_cause_is_named() {
-    let outcome = |findings: &[Finding], is_connected| match verdict(
-        &mut Verifier::new(&finding(), &State::default()),
-        findings,
-        1000,
-        is_connected,
-    ) {
-        Verdict::Final(outcome) => outcome.word(),
-        Verdict::Pending(_) => "pending",
-    };
-    let recurring = Finding { last_seen: Time::from_second(1000).ok(), ..finding() };
-    assert_eq!(outcome(&[finding()], true), "unverified");
-    assert_eq!(outcome(&[], false), "unverified");
-    assert_eq!(outcome(&[recurring], true), "failed");
-    assert_eq!(
-        outcome(&[Finding { key: "other".into(), ..finding() }], true),
-        "cleared, still blocked"
-    );
-}
-
-#[test]
-fn a_webhook_has_not_recovered_while_its_workloads_are_still_refused() {
-    let refusing = |name| {
-        let objects = vec![ObjectRef::new(Kind::Deployment, "shop", name)];
-        Finding { effect: Effect::Admission, objects, ..finding() }
-    };
-    for (refused, word) in [("cart", "cleared, still blocked"), ("mail", "recovered")] {
-        let mut verifier = Verifier::new(&refusing("cart"), &State::default());
-        let other = Finding { key: "other".into(), ..refusing(refused) };
-        let verdict = verdict(&mut verifier, &[other], 1000, true);
-        assert!(matches!(&verdict, Verdict::Final(it) if it.word() == word), "{verdict:?}");
-    }
-}
-
-#[test]
-fn only_a_pod_that_the_fix_made_can_show_that_it_failed() {
-    let deployment = ObjectRef::new(Kind::Deployment, "shop", "web");
-    // Each pod's replica set, when it was made, and its restarts.
-    let has_failed = |sights: &[&[(&str, i64, u32)]]| {
-        let subject = Subject { workload: Some(deployment.clone()), ..finding().subject };
-        let mut finding = Finding { subject, last_seen: Some(Time::MAX), ..finding() };
-        let mut verifier = Verifier::new(&finding, &State::default());
-        sights.iter().any(|pods| {
-            let mut state = State::default();
-            for &(set, created, restarts) in *pods {
-                let pod = json!({
-                    "metadata": {
-                        "name": format!("{set}-x7k2p"), "namespace": "shop", "uid": set,
-                        "creationTimestamp": Time::from_second(created).unwrap(),
-                        "labels": { "pod-template-hash": set.strip_prefix("web-") },
-                        "ownerReferences": [{ "kind": "ReplicaSet", "name": set, "controller": true }],
-                    },
-                    "status": { "containerStatuses": [{ "name": "app", "restartCount": restarts }] },
-                });
-                let object = Object::from_json(Kind::Pod, &pod).unwrap();
-                finding.objects.push(object.id.clone());
-                state.apply(&Observation::Object { object: object.into(), at: None });
-            }
-            let (findings, elapsed) = (&[finding.clone()], Duration::from_secs(1));
-            let sight = Sight { findings, state: &state, now: Time::MAX, is_connected: true, skipped: &[], elapsed };
-            matches!(verifier.judge(sight), Verdict::Final(Outcome::Failed(_)))
-        })
-    };
-    let (old, new) = ("web-6d85c4f97b", "web-7f9b8c6d54");
-    assert!(has_failed(&[&[(new, 20, 0)], &[(old, 10, 0), (new, 20, 2)]]));
-    assert!(!has_failed(&[&[(old, 10, 2)]]), "it was failing before the fix ended");
-    assert!(!has_failed(&[&[(old, 10, 0)], &[(old, 10, 2), (new, 20, 0)]]), "it is being replaced");
 }
 
 #[test]

@@ -93,6 +93,17 @@ impl Signature {
         self.is_comparison() && self.generic
     }
 
+    /// Whether one of its patterns matches the line, whoever logged it.
+    pub fn is_shown_by(&self, text: &str) -> bool {
+        let haystack = Haystack::new(text);
+        self.rules.iter().any(|rule| rule.find(&haystack, &Speaker::default()).is_some())
+    }
+
+    pub fn is_cleared_by(&self, text: &str) -> bool {
+        let haystack = Haystack::new(text);
+        self.clears.iter().any(|pattern| pattern.is_match(&haystack))
+    }
+
     /// The most values that one of its rules can capture.
     pub fn most_values(&self, rule: usize) -> usize {
         let names = self.rules.get(rule).into_iter().flat_map(|rule| rule.regex.group_names());

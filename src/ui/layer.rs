@@ -57,6 +57,11 @@ pub trait Layer {
         false
     }
 
+    /// False while there is something to watch in the panes behind it.
+    fn fades_panes(&self) -> bool {
+        true
+    }
+
     /// Why quitting now would do harm. The user is told, and must ask again.
     fn objection_to_quit(&self) -> Option<String> {
         None

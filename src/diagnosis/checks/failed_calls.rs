@@ -1,18 +1,23 @@
 //! Calls that keep failing to a Service in which no other check finds a fault. How they fail says where to look.
 
 use super::{
-    ClusterIndex, Flaw, Inspection, ports,
+    ClusterIndex, Flaw, Inspection,
+    cluster_index::selects,
+    ports,
     services::{Front, is_ready},
     suspect_index::{self, Complaint},
 };
-use crate::model::*;
+use crate::{model::*, timeline::State};
 
 pub(super) fn check(cluster: &ClusterIndex, fronts: &[Front], inspection: &mut Inspection) {
     if !cluster.suspects.has_complaints() {
         return;
     }
+    let dns_pods = cluster.pods("kube-system").iter().filter(|it| it.object.is_cluster_dns());
+    let dns_changed = dns_pods.filter_map(|it| turned_ready(it.object)).max();
     for service in cluster.state.of_kind(Kind::Service) {
-        let lookups = unexplained(inspection, service, cluster.suspects.complaints_of(service));
+        let mut lookups = unexplained(inspection, service, cluster.suspects.complaints_of(service));
+        lookups.retain(|it| it.has_gone_on_since(dns_changed));
         if let Some(flaw) = unresolved(service, lookups) {
             inspection.report(flaw);
         }
@@ -31,7 +36,7 @@ fn unexplained<'a>(
     mut complaints: Vec<Complaint<'a>>,
 ) -> Vec<Complaint<'a>> {
     complaints.retain(|it| {
-        it.has_gone_on_since(service.meta.creation_timestamp)
+        it.has_gone_on_since(last_write(inspection.state, service))
             && !inspection.blames(&service.id)
             && it
                 .suspect
@@ -44,18 +49,45 @@ fn unexplained<'a>(
     complaints
 }
 
-/// The calls that failed while every pod behind the Service was ready.
+/// The calls that failed with everything as it is now, and every pod behind the Service ready.
 pub fn unexplained_calls<'a>(inspection: &Inspection, front: &Front<'a>) -> Vec<Complaint<'a>> {
     if front.pods.is_empty() || !front.pods.iter().all(is_ready) {
         return Vec::new();
     }
-    let turned_ready =
-        front.pods.iter().filter_map(|it| it.object.condition("Ready")?.last_transition_time).min();
     let mut calls = unexplained(inspection, front.object, front.complaints.clone());
+    calls.retain(|it| it.suspect.signature.effect == Effect::Connection);
+    let changed = (!calls.is_empty()).then(|| last_change(inspection.state, front)).flatten();
     calls.retain(|it| {
-        it.suspect.signature.effect == Effect::Connection && it.has_gone_on_since(turned_ready)
+        it.has_gone_on_since(changed) && it.line.time.is_none_or(|it| Some(it) > changed)
     });
     calls
+}
+
+fn turned_ready(pod: &Object) -> Option<Time> {
+    pod.condition("Ready")?.last_transition_time
+}
+
+fn last_write(state: &State, object: &Object) -> Option<Time> {
+    let seen = state.edits().of(&object.id).last().map(|edit| edit.seen);
+    let noted = object.edits().next_back().map(|(time, _)| time);
+    object.meta.creation_timestamp.max(seen).max(noted)
+}
+
+/// When the way to the pods last changed: the Service, its endpoints, or a network policy beside it.
+/// The endpoints change when a pod turns ready or is deleted.
+fn last_change(state: &State, front: &Front) -> Option<Time> {
+    let namespace = &front.object.id.namespace;
+    let ready = front.pods.iter().map(|it| turned_ready(it.object));
+    let deleted = state.departed().filter(|it| {
+        it.object.id.namespace == *namespace
+            && selects(&front.spec.selector, &it.object.meta.labels)
+    });
+    let policies = state.in_namespace(Kind::NetworkPolicy, namespace);
+    let written = policies.map(|it| &**it).chain([front.object]).map(|it| last_write(state, it));
+    let edited = state.edits().objects();
+    let edited = edited.filter(|id| id.kind == Kind::NetworkPolicy && id.namespace == *namespace);
+    let edited = edited.map(|id| state.edits().of(id).last().map(|edit| edit.seen));
+    ready.chain(deleted.map(|it| it.at)).chain(written).chain(edited).max().flatten()
 }
 
 fn flaw(

@@ -45,6 +45,11 @@ pub(super) struct Need {
     pub object: ObjectRef,
 }
 
+/// The object and all that it depends on, without the calls that only logs show.
+pub fn dependencies(state: &State, id: &ObjectRef) -> Vec<ObjectRef> {
+    Graph::new(state).closure(id)
+}
+
 /// A workload stands for its pods.
 pub(super) struct Graph<'a> {
     state: &'a State,

@@ -39,11 +39,12 @@ impl Console {
         self.draw_panes(frame, body);
         strip::draw(frame, strip, &mut self.panes.playback, &self.host, self.hides_findings);
         if let Some(layer) = self.layers.last_mut() {
-            // The panes fade behind a dialog.
             let faded = Style::reset()
                 .patch(self.host.look.style(Role::Screen))
                 .patch(self.host.look.style(Role::Border));
-            frame.buffer_mut().set_style(body, faded);
+            if layer.fades_panes() {
+                frame.buffer_mut().set_style(body, faded);
+            }
             layer.draw(frame, body, &self.host);
         }
         self.draw_message(frame, bar);

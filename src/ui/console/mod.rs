@@ -71,6 +71,8 @@ struct Panes {
     subject: Option<ObjectRef>,
     /// The user has asked for certain logs, which the first pods to arrive must not replace.
     has_chosen_logs: bool,
+    /// The pod whose logs are on screen, and its UID, if it was there at the last frame.
+    logged_pod: Option<(ObjectRef, String)>,
     priority: Priority,
     half_done: Option<Task<Vec<String>>>,
 }

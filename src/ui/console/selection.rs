@@ -27,11 +27,31 @@ impl Console {
         if has_new_pods && is_adrift && pods.selected() != subject {
             self.follow_pod();
         }
+        self.leave_deleted_pod();
         self.panes.events.update(&self.host);
         if self.panes.logs.update(&mut self.host) {
             self.follow_line();
         }
         self.panes.priority.update(self.panes.logs.scope(), &self.host);
+    }
+
+    /// When the pod on screen is deleted or replaced, the logs go on with its workload's. They stay
+    /// if the user is reading them.
+    fn leave_deleted_pod(&mut self) {
+        let (view, pod) = (&self.host.view, self.panes.logs.scope().pod().cloned());
+        let present = pod.as_ref().and_then(|id| view.state.get(id));
+        let present = present.map(|pod| (pod.id.clone(), pod.meta.uid.clone()));
+        let earlier = std::mem::replace(&mut self.panes.logged_pod, present.clone());
+        let Some((id, _)) =
+            earlier.filter(|it| Some(&it.0) == pod.as_ref() && Some(it) != present.as_ref())
+        else {
+            return;
+        };
+        let is_being_read = self.focus == Pane::Logs && self.layers.is_empty();
+        if !is_being_read && view.cursor.is_none() {
+            let workload = view.state.workload_of(&id);
+            self.panes.logs.show(LogScope::of(&workload), None);
+        }
     }
 
     fn open_on_the_worst(&mut self) {

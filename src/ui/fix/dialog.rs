@@ -6,7 +6,7 @@ use ratatui::{Frame, layout::Rect};
 use super::{entry::Entry, form::Form, gate::Gate, sheet::Sheet, stage::Stage};
 use crate::{
     config::{Action, KeyScope},
-    fix::{self, Choice, Proposal, Row, Site},
+    fix::{self, Choice, Outcome, Proposal, Row, Site},
     model::{Finding, Fix, Problem, Step},
     ui::{Hint, Host, Input, Layer, Reply},
 };
@@ -27,7 +27,7 @@ pub struct Dialog {
     pub(super) choice: Option<Choice>,
     /// The entry of the fix that has just run, if it can be undone.
     pub(super) undoable: Option<String>,
-    pub(super) has_cleared: bool,
+    pub(super) outcome: Option<Outcome>,
     /// Those that are offered come first.
     pub(super) fixes: Vec<Fix>,
     pub(super) index: usize,
@@ -47,7 +47,7 @@ impl Dialog {
             sheet: Sheet::default(),
             choice: None,
             undoable: None,
-            has_cleared: false,
+            outcome: None,
             fixes,
             index: 0,
             entry: None,
@@ -90,6 +90,14 @@ impl Dialog {
         let current = host.view.findings.iter().find(|current| current.key == finding.key);
         let step = if is_forward { 1 } else { self.fixes.len() - 1 };
         self.take_up(current.unwrap_or(&finding), (self.index + step) % self.fixes.len(), host);
+    }
+
+    /// The finding that still stands after this one has cleared.
+    pub(super) fn blocker<'a>(&self, host: &'a Host) -> Option<&'a Finding> {
+        let Some(Outcome::Blocked(others)) = &self.outcome else { return None };
+        let active =
+            |key: &String| host.view.findings.iter().find(|it| it.key == *key && it.is_active());
+        others.iter().find_map(|(key, _)| active(key))
     }
 
     fn gate(&mut self) -> Option<&mut Gate> {
@@ -141,6 +149,10 @@ impl Layer for Dialog {
             || matches!(&self.stage, Stage::Previewed(_, Some(gate)) if gate.takes_text())
     }
 
+    fn fades_panes(&self) -> bool {
+        !matches!(self.stage, Stage::Running(..) | Stage::Verifying(_) | Stage::Ended)
+    }
+
     fn objection_to_quit(&self) -> Option<String> {
         matches!(self.stage, Stage::Running(..))
             .then(|| "A fix is running, and would be left half done.".into())
@@ -159,6 +171,9 @@ impl Layer for Dialog {
             return Reply::Stay;
         }
         let Some(action) = input.action() else { return Reply::Ignored };
+        if let Some(finding) = self.blocker(host).filter(|_| action == Action::Explain) {
+            return Reply::Replace(super::open_fix(finding, host));
+        }
         let (is_editable, uses_node) = (self.is_editable(), self.uses_node());
         match (action, &mut self.stage) {
             _ if self.sheet.perform(action) => {}

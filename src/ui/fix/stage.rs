@@ -156,7 +156,7 @@ impl Dialog {
             Stage::Verifying(job) => {
                 if let Some(outcome) = job.poll(&mut self.log) {
                     self.log.extend([Row::blank(), Row::of_outcome(&outcome)]);
-                    self.has_cleared = outcome.has_cleared();
+                    self.outcome = Some(outcome);
                     self.stage = Stage::Ended;
                 }
             }
@@ -232,7 +232,7 @@ impl Dialog {
         let verifier = self
             .proposal
             .as_ref()
-            .map(|proposal| Box::new(Verifier::new(&proposal.finding, &host.view.state)));
+            .map(|proposal| Box::new(Verifier::new(&proposal.finding, host.view.clone())));
         let site = self.site.clone();
         self.sheet.follow();
         let job = Job::start(&host.waker, async move |observer| {

@@ -5,7 +5,7 @@ use ratatui::text::Line;
 use super::{dialog::Dialog, entry::Entry, form::Form, stage::Stage};
 use crate::{
     config::{Action, Role},
-    fix::{self, Row, Tone},
+    fix::{self, Outcome, Row, Tone},
     ui::{Hint, Host, Layer},
 };
 
@@ -82,19 +82,31 @@ impl Dialog {
                 "Verifying, for {} s so far. Closing this does not stop it.",
                 job.begun.elapsed().as_secs()
             )),
+            (_, Stage::Ended) if matches!(self.outcome, Some(Outcome::Worse(_))) => match self
+                .undoable
+            {
+                Some(_) => vec![offer(Action::Undo, "Undo it, to go back to how it was".into())],
+                None => said("This fix can't be undone."),
+            },
             (_, Stage::Ended) => {
                 let next = self
                     .proposal
                     .as_ref()
                     .zip(self.fixes.get(self.index + 1))
-                    .filter(|_| !self.has_cleared);
+                    .filter(|_| !self.outcome.as_ref().is_some_and(Outcome::has_cleared));
                 let next = next.map(|(now, next)| {
                     offer(
                         Action::NextFix,
                         format!("Next fix: {}", next.title.fill(&now.finding.values)),
                     )
                 });
+                let blocker = self.blocker(host);
                 next.into_iter()
+                    .chain(
+                        blocker.map(|it| {
+                            offer(Action::Explain, format!("Fix this next: {}", it.title))
+                        }),
+                    )
                     .chain(self.undoable.iter().map(|_| offer(Action::Undo, "Undo it".into())))
                     .collect()
             }

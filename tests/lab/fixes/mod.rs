@@ -9,6 +9,7 @@ mod offers;
 mod secrets;
 mod undo;
 mod workloads;
+mod worse;
 
 use std::{
     fs,

@@ -168,6 +168,21 @@
   log: "dial tcp 10.96.0.20:80: i/o timeout"
   fault: {NetworkPolicy/shop/default-deny: null, NetworkPolicy/shop/web: null}
   lookalike: {Pod/shop/web-2-a: {status.containerStatuses.0.ready: false}}
+# The calls failed before the Service was put right, or before a pod joined it.
+- finds: error cause service-traffic-lost@service/shop/web
+  cites: 1 ready pod
+  log: "dial tcp 10.96.0.20:80: connect: connection refused"
+  fault: &open {NetworkPolicy/shop/default-deny: null, NetworkPolicy/shop/web: null}
+  lookalike:
+    Service/shop/web:
+      metadata.managedFields:
+        - {manager: klaxon, time: "2026-04-02T11:59:59Z", fieldsV1: {"f:spec": {"f:selector": {}}}}
+- finds: error cause service-traffic-lost@service/shop/web
+  cites: 1 ready pod
+  log: "dial tcp 10.96.0.20:80: connect: connection refused"
+  fault: *open
+  lookalike:
+    Pod/shop/web-2-b: {like: Pod/shop/web-2-a, status.conditions.0.lastTransitionTime: "2026-04-02T11:59:59Z"}
 - finds: error cause network-policy-drops-calls@networkpolicy/shop/web
   cites: "PodSelector: app=web"
   log: "dial tcp 10.96.0.20:80: i/o timeout"

@@ -145,3 +145,19 @@ async fn of_several_matches_in_a_line_the_selected_findings_is_highlighted() {
         |favoured| Highlight::find(text, &Default::default(), catalogue, favoured).unwrap().label;
     assert_eq!([label(None), label(Some("sample-ribbon"))], ["SEALED", "RIBBON"]);
 }
+
+#[tokio::test]
+async fn the_logs_of_a_pod_that_is_deleted_give_way_to_its_workloads_unless_they_are_being_read() {
+    for (keys, moves) in [("1 G", true), ("1 G 2", false)] {
+        let mut bench = Bench::open((120, 30)).await;
+        bench.press(keys).await;
+        let id = bench.console.panes.logs.scope().pod().unwrap().clone();
+        let gone = crate::model::Observation::Gone { id, at: None };
+        // With the pods pane in focus, the logs would follow its selection.
+        bench.console.focus = if moves { crate::ui::Pane::Findings } else { bench.console.focus };
+        bench.change_view(|view| view.state.apply(&gone));
+        bench.settle().await;
+        let scope = bench.console.panes.logs.scope();
+        assert_eq!(matches!(scope, LogScope::Workload(id) if id.name == "web"), moves, "{scope:?}");
+    }
+}

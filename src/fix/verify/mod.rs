@@ -1,4 +1,14 @@
-//! Watches the diagnosis until it shows what a fix achieved.
+//! Watches the cluster after a fix, until it shows what the fix achieved.
+
+mod harm;
+mod health;
+mod lines;
+mod outcome;
+mod reader;
+mod recurrence;
+#[cfg(test)]
+mod tests;
+mod verdict;
 
 use std::time::Duration;
 
@@ -7,9 +17,12 @@ use tokio::time::Instant;
 use super::{
     journal::Entry,
     site::{Observer, Progress, Site},
-    verdict::{Outcome, Sight, Verdict, Verifier},
 };
-use crate::engine::Session;
+use crate::{engine::Session, model::ObjectRef};
+pub use outcome::Outcome;
+use reader::Reader;
+pub use verdict::Verifier;
+use verdict::{Moment, Verdict};
 
 const PACE: Duration = Duration::from_millis(500);
 
@@ -21,6 +34,11 @@ pub async fn verify(
     entry: &Entry,
     observer: &Observer,
 ) -> Outcome {
+    let objects = entry.ran().filter_map(|record| record.step.action.target().cloned());
+    let node = entry.changed_node().map(|link| ObjectRef::node(&link.name));
+    verifier.note_changes(objects.chain(node), entry.started);
+    let signature = session.catalogue().get(verifier.signature());
+    let mut reader = Reader::new(session.logs(), signature, entry.started);
     let (begun, mut said) = (Instant::now(), String::new());
     let outcome = loop {
         if observer.pause(PACE).await.is_err() {
@@ -34,12 +52,12 @@ pub async fn verify(
             break Outcome::Unverified("you stopped watching".into());
         }
         let is_connected = site.api.is_none() || view.status.link.failure().is_none();
-        let (findings, state, now) = (&view.findings, &view.state, view.now);
-        let (skipped, elapsed) = (&view.coverage.skipped, begun.elapsed());
-        match verifier.judge(Sight { findings, state, now, is_connected, skipped, elapsed }) {
+        let elapsed = begun.elapsed();
+        reader.read(&verifier, &view, elapsed).into_iter().for_each(|it| session.request(it));
+        match verifier.judge(Moment { view: &view, lines: &reader.lines, is_connected, elapsed }) {
             Verdict::Final(outcome) => break outcome,
             Verdict::Pending(what) if what != said => {
-                observer.tell(Progress::Waiting(what.clone()));
+                observer.tell(Progress::Waiting(format!("for {what}")));
                 said = what;
             }
             Verdict::Pending(_) => {}
