@@ -41,9 +41,14 @@ pub(super) fn link(findings: &Findings, links: &mut Links) {
 }
 
 /// A missing image or a selector that matches nothing is a better answer than "it was changed".
-/// For a ConfigMap or a Secret it is not, since the message doesn't say where to look.
+/// For a ConfigMap or a Secret it is not, since the message doesn't say where to look, unless
+/// its own fix corrects that text.
 fn says_what_broke(it: &Located, change: &Located) -> bool {
-    let is_on_it = it.home() == change.home() || it.assessment.source == Source::Comparison;
+    let mut steps = it.signature.fixes.iter().flat_map(|fix| &fix.steps);
+    let corrects_it = change.home().is_some_and(|id| id.kind == Kind::ConfigMap)
+        && steps.any(|step| matches!(step, Step::EditText { .. }));
+    let is_on_it =
+        it.home() == change.home() || it.assessment.source == Source::Comparison || corrects_it;
     it.finding.is_alarm() && !it.is_vague() && it.assessment.source != Source::Deviation && is_on_it
 }
 

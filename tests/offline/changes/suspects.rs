@@ -140,6 +140,25 @@ fn a_restart_that_exposes_an_old_edit_is_not_the_cause_and_is_not_rolled_back() 
 }
 
 #[test]
+fn pods_that_were_deleted_hours_after_an_edit_expose_it_unless_they_lack_memory() {
+    let pods = mounting("pricing", "prices");
+    let recreated = |edited, reason: &str| {
+        let estate = Estate::new().and(patched(prices(), "rule", edited));
+        let mut estate = estate.deployment("pricing", &[(&pods, INSTALLED, Crashing)]);
+        for pod in estate.items.iter_mut().filter(|it| it["kind"] == "Pod") {
+            pod["metadata"]["creationTimestamp"] = ago(100).into();
+            pod["status"]["conditions"][0]["lastTransitionTime"] = ago(100).into();
+            pod["status"]["containerStatuses"][0]["lastState"]["terminated"]["reason"] =
+                reason.into();
+        }
+        estate
+    };
+    assert_eq!(blamed(recreated(5 * 3600, "Error")), [PRICES]);
+    assert_eq!(blamed(recreated(5 * 3600, "OOMKilled")), NONE);
+    assert_eq!(blamed(recreated(2 * DAY, "Error")), NONE);
+}
+
+#[test]
 fn a_release_of_a_new_image_and_a_config_map_is_blamed_on_its_rollout() {
     let old = mounting("pricing", "prices");
     let new = with(

@@ -5,6 +5,7 @@ use jiff::SignedDuration;
 use super::{
     CONFIG_CHANGED, Candidate, Context, OBJECT_CHANGED, Reading,
     readers::changed_keys,
+    rollout::is_first_run,
     span, started,
     trouble::{Trouble, WARM_UP},
 };
@@ -20,6 +21,9 @@ use crate::{
 pub const REFRESH: SignedDuration = SignedDuration::from_secs(150);
 /// With nothing but the order of events to go by, an older edit is not blamed.
 const LONGEST_UNPROVEN: SignedDuration = SignedDuration::from_hours(24);
+const LONGEST_UNQUOTED: SignedDuration = SignedDuration::from_hours(7 * 24);
+/// One command writes its objects, in any order, within this time.
+const SAME_COMMAND: SignedDuration = SignedDuration::from_secs(10);
 /// A rollout this soon after an edit is part of the same release.
 const SAME_RELEASE: SignedDuration = SignedDuration::from_secs(30);
 /// A shorter key or value turns up in any line.
@@ -33,7 +37,7 @@ pub(super) fn own(
 ) -> Option<Candidate> {
     let (workload, changes) = (&trouble.impact.object, context.log.of(source));
     let change = last_edit(context, trouble, workload, reading, &changes)?;
-    let quote = quotation(trouble, change);
+    let quote = quotation(context, trouble, change);
     if quote.is_none() && works_for_others(context, workload, reading, change) {
         return None;
     }
@@ -48,6 +52,10 @@ pub(super) fn own(
     };
     let mut candidate = candidate(change, when, is_proven || quote.is_some());
     candidate.evidence.extend(quote.cloned());
+    // An error that quotes the edit clears the rollout that only brought it to light.
+    if let Some(onset) = trouble.onset.filter(|_| quote.is_some() && is_certain(change)) {
+        candidate = Candidate { standing: onset, ..candidate }.moved(SAME_RELEASE);
+    }
     Some(candidate)
 }
 
@@ -145,18 +153,21 @@ fn works_for_others(
     reading: &Reading,
     change: &ObjectChange,
 ) -> bool {
-    context.readers.of(&change.object).iter().any(|other| {
-        other.workload != *workload
-            && other.reading == *reading
-            && other.has_taken_in(change.time)
-            && context.impacts.on(&other.workload).next().is_none()
+    context.readers.of(&change.object, context.impacts).iter().any(|other| {
+        other.workload != *workload && other.reading == *reading && other.has_taken_in(change.time)
     })
 }
 
 /// An error that names the one entry that was changed, or gives its new value.
-fn quotation<'b>(trouble: &Trouble<'_, 'b>, change: &ObjectChange) -> Option<&'b Evidence> {
+fn quotation<'b>(
+    context: &Context,
+    trouble: &Trouble<'_, 'b>,
+    change: &ObjectChange,
+) -> Option<&'b Evidence> {
     let keys = changed_keys(change).filter(|it| it.len() == 1).unwrap_or_default();
-    let values = change.differences.iter().filter_map(|it| it.after.as_deref());
+    let data = context.input.state.get(&change.object).and_then(|it| it.config_map());
+    let present = keys.first().and_then(|&key| Some(data?.data.get(key)?.trim()));
+    let values = change.differences.iter().filter_map(|it| it.after.as_deref()).chain(present);
     let quotes: Vec<_> =
         keys.into_iter().chain(values).filter(|it| it.len() >= SHORTEST_QUOTE).collect();
     let is_quoted =
@@ -186,13 +197,15 @@ fn exposure(
     }
     // A pod from before the edit first read it when it restarted, which in a crash loop is undated.
     let first_start = |pod: &&Object| match pod.meta.creation_timestamp {
-        Some(created) if created >= change.time => Some(created),
+        Some(created) if change.time.duration_since(created) <= SAME_COMMAND => Some(created),
         _ => started(pod).map(|it| it.min(onset)),
     };
     let start = trouble.hurt.iter().filter_map(first_start).min()?;
-    if !trouble.follows(start.min(onset), WARM_UP)
-        || has_run_on_it(context, trouble, change.time, start)
-    {
+    let fails_at_once = match workload.kind {
+        Kind::CronJob => is_first_run(context, workload, change),
+        _ => trouble.follows(start.min(onset), WARM_UP),
+    };
+    if !fails_at_once || has_run_on_it(context, trouble, change.time, start) {
         return None;
     }
     let changes = context.log.of(workload);
@@ -201,15 +214,17 @@ fn exposure(
             && it.time >= change.time
             && !input.is_older(Some(it.time), Some(start), WARM_UP)
     });
-    let is_soon = start.duration_since(change.time) <= WARM_UP;
-    let is_proven = is_quoted || !trouble.well.is_empty() || renewal.is_some() || is_soon;
-    let has_own_cause = trouble.reports.iter().any(|it| {
-        let signature = it.signature;
-        signature.role == Role::Cause && !signature.generic && signature.effect != Effect::AppError
-    });
-    let is_plausible = !has_own_cause
-        && is_certain(change)
-        && start.duration_since(change.time) <= LONGEST_UNPROVEN;
+    let delay = start.duration_since(change.time);
+    let is_close = is_quoted || delay <= WARM_UP;
+    if !is_close && (delay > LONGEST_UNQUOTED || fails_for_another_reason(trouble)) {
+        return None;
+    }
+    let is_proven =
+        is_close || !trouble.well.is_empty() || renewal.is_some() || workload.kind == Kind::CronJob;
+    // A pod from before the edit first crashed without it, and a call that fails would explain that.
+    let has_other_trigger = trouble.shows(&[Effect::Connection, Effect::Dns])
+        && trouble.hurt.iter().all(|pod| pod.meta.creation_timestamp < Some(change.time));
+    let is_plausible = !has_other_trigger && is_certain(change) && delay <= LONGEST_UNPROVEN;
     let when = format!(
         "{} before {} started on it and failed",
         span(change.time, start),
@@ -218,12 +233,22 @@ fn exposure(
     (is_proven || is_plausible).then_some((when, is_proven && is_certain(change)))
 }
 
+/// Whether it lacks memory, a disk or a network, whatever its configuration.
+fn fails_for_another_reason(trouble: &Trouble) -> bool {
+    let mut statuses =
+        trouble.hurt.iter().filter_map(|it| it.pod()).flat_map(|it| it.status.all_containers());
+    statuses.any(|it| it.last_exit().is_some_and(|end| end.reason == "OOMKilled"))
+        || trouble.shows(&[Effect::Resources, Effect::Volume, Effect::Sandbox, Effect::Eviction])
+}
+
 /// Whether earlier pods of the workload started after the edit, and worked.
 fn has_run_on_it(context: &Context, trouble: &Trouble, edited: Time, start: Time) -> bool {
     let (input, workload) = (context.input, &trouble.impact.object);
     let onset = trouble.onset.map_or(start, |it| it.min(start));
-    let is_between =
-        |time: Option<Time>| time >= Some(edited) && input.is_older(time, Some(onset), WARM_UP);
+    let is_between = |time: Option<Time>| {
+        !input.is_older(time, Some(edited), SAME_COMMAND)
+            && input.is_older(time, Some(onset), WARM_UP)
+    };
     let changes = context.log.of(workload);
     let mut rollouts = changes.iter().filter(|it| it.rollout().is_some());
     let is_own = |pod: &&Object| input.state.workload_of(&pod.id) == *workload;

@@ -42,7 +42,12 @@ pub(super) fn candidates(context: &Context, trouble: &Trouble) -> Vec<Candidate>
     if !trouble.has_run() {
         return found;
     }
-    found.extend(scaled_down(context, trouble, id, trouble.is_from_logs()));
+    found.extend(scaled_down(
+        context,
+        trouble,
+        id,
+        trouble.is_from_logs() || id.kind == Kind::StatefulSet,
+    ));
     let callees = trouble.callees(context);
     let cannot_connect =
         trouble.shows(FAILED_CALLS) || trouble.impact.kind == ImpactKind::SlowRequests;
@@ -52,11 +57,11 @@ pub(super) fn candidates(context: &Context, trouble: &Trouble) -> Vec<Candidate>
         }
     }
     found.extend(deleted_services(context, trouble));
-    if cannot_connect {
+    if cannot_connect || trouble.is_from_logs() {
         found.extend(policies(context, trouble, id, "Egress"));
     }
     for Callee { workload, is_named } in &callees {
-        if cannot_connect {
+        if cannot_connect || *is_named {
             found.extend(policies(context, trouble, workload, "Ingress"));
         }
         found.extend(scaled_down(context, trouble, workload, *is_named || cannot_connect));
@@ -202,10 +207,7 @@ fn scaled_down(
             .into_iter()
             .flatten()
             .any(|it| matches!(it.basis, Basis::Comparison) && it.severity >= Severity::Error);
-    let is_own = *workload == trouble.impact.object;
-    // One replica that has too much to do is slow first. Errors alone need a server that is gone.
-    let fits = to == 0 || !is_own || trouble.impact.kind == ImpactKind::SlowRequests;
-    if !(is_felt && fits && is_in_force && is_large && trouble.follows(change.time, OVERLOAD))
+    if !(is_felt && is_in_force && is_large && trouble.follows(change.time, OVERLOAD))
         || is_routine
         || is_reported
     {

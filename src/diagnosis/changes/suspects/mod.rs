@@ -45,6 +45,7 @@ struct Context<'a, 'b> {
     /// What messages, comparisons and deviations have shown of each workload.
     reports: HashMap<&'b ObjectRef, Vec<&'b Suspect<'a>>>,
     back_offs: OnceCell<HashMap<ObjectRef, Vec<&'a Event>>>,
+    dns_servers: OnceCell<BTreeSet<ObjectRef>>,
     readers: readers::Index<'a>,
 }
 
@@ -99,8 +100,9 @@ pub(in crate::diagnosis) fn suspects<'a>(
         let home = suspect.subject.workload.as_ref().or(suspect.subject.object.as_ref());
         home.into_iter().for_each(|id| reports.entry(id).or_default().push(suspect));
     }
-    let (back_offs, readers) = (OnceCell::new(), readers::Index::new(input.state));
-    let context = Context { input, log, graph, impacts, reports, back_offs, readers };
+    let (back_offs, dns_servers) = Default::default();
+    let readers = readers::Index::new(input.state);
+    let context = Context { input, log, graph, impacts, reports, back_offs, dns_servers, readers };
     let mut troubles: Vec<_> =
         impacts.all().iter().filter_map(|it| Trouble::new(&context, it)).collect();
     troubles.sort_by_key(|it| Reverse(it.impact.extent));

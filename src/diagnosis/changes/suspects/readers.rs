@@ -7,7 +7,10 @@ use std::{
 };
 
 use crate::{
-    diagnosis::changes::{Action, ObjectChange},
+    diagnosis::{
+        changes::{Action, ObjectChange},
+        impacts::Impacts,
+    },
     model::*,
     timeline::State,
 };
@@ -100,9 +103,15 @@ impl Reader<'_> {
     }
 }
 
+/// The same of one pod, which need not read the source at all.
+pub fn has_taken_in(pod: &Object, source: &ObjectRef, time: Time) -> bool {
+    let reading = Reading::of_pods([pod]).remove(source);
+    reading.is_some_and(|it| it.is_mounted || started(pod) > Some(time))
+}
+
 type BySource<'a> = HashMap<ObjectRef, Rc<[Reader<'a>]>>;
 
-/// A namespace is indexed when it is first asked about.
+/// The readers that are not hurt. A namespace is indexed when it is first asked about.
 pub struct Index<'a> {
     state: &'a State,
     namespaces: RefCell<HashMap<String, BySource<'a>>>,
@@ -113,20 +122,21 @@ impl<'a> Index<'a> {
         Self { state, namespaces: RefCell::default() }
     }
 
-    pub fn of(&self, source: &ObjectRef) -> Rc<[Reader<'a>]> {
+    pub fn of(&self, source: &ObjectRef, impacts: &Impacts) -> Rc<[Reader<'a>]> {
         let mut namespaces = self.namespaces.borrow_mut();
         let index = namespaces
             .entry(source.namespace.clone())
-            .or_insert_with(|| self.index(&source.namespace));
+            .or_insert_with(|| self.index(&source.namespace, impacts));
         index.get(source).cloned().unwrap_or_default()
     }
 
-    fn index(&self, namespace: &str) -> BySource<'a> {
+    fn index(&self, namespace: &str, impacts: &Impacts) -> BySource<'a> {
         let mut workloads = BTreeMap::<_, Vec<&Object>>::new();
         let pods = self.state.in_namespace(Kind::Pod, namespace);
         for pod in pods.filter(|it| it.pod_health() == Some(Health::Healthy)) {
             workloads.entry(self.state.workload_of(&pod.id)).or_default().push(pod);
         }
+        workloads.retain(|id, _| impacts.on(id).next().is_none());
         let mut index = HashMap::<_, Vec<_>>::new();
         for (workload, pods) in workloads {
             for (source, reading) in Reading::of_pods(pods.iter().copied()) {

@@ -2,7 +2,7 @@
 
 use jiff::SignedDuration;
 
-use super::{Candidate, Context, trouble::Trouble};
+use super::{Candidate, Context, configuration::is_after_install, trouble::Trouble};
 use crate::{
     diagnosis::changes::{
         CLOCK_SKEW, ObjectChange, Secrets,
@@ -39,12 +39,11 @@ pub(super) fn own(context: &Context, trouble: &Trouble) -> Option<Candidate> {
         Kind::CronJob => is_first_run(context, id, change),
         _ => trouble.follows(change.time, LONGEST_ROLLOUT) && is_prompt,
     };
+    // With no diff it may be a restart, or the first revision under another number.
     let is_known = !change.differences.is_empty()
-        || context
-            .input
-            .state
-            .get(id)
-            .is_some_and(|it| it.detail == Detail::Whole && !change.is_time_inferred);
+        || (!change.is_time_inferred
+            && context.input.state.get(id).is_some_and(|it| it.detail == Detail::Whole)
+            && is_after_install(context, id, change));
     // One ready pod of the new revision clears it of keeping pods from running.
     let has_good_pod = !trouble.is_from_logs() && trouble.well.iter().any(|pod| is_new(pod));
     let is_blamed = match past {
@@ -139,7 +138,7 @@ impl Past {
 }
 
 /// Whether a CronJob's Jobs completed before the change, and none has since.
-fn is_first_run(context: &Context, id: &ObjectRef, change: &ObjectChange) -> bool {
+pub(super) fn is_first_run(context: &Context, id: &ObjectRef, change: &ObjectChange) -> bool {
     let jobs = context.input.state.named_like(id.sibling(Kind::Job, &id.name));
     let jobs = jobs.filter(|it| it.owner().as_ref() == Some(id));
     let holds = |job: &Object, kind| job.condition(kind).is_some_and(Condition::is_true);

@@ -5,7 +5,9 @@ use jiff::SignedDuration;
 use super::{
     Candidate, Context, Reading, STALE,
     configuration::{is_always_rewritten, is_certain},
-    has_stale_variables, span, started,
+    has_stale_variables,
+    readers::has_taken_in,
+    span, started,
     trouble::Trouble,
 };
 use crate::{diagnosis::changes::Action, model::*};
@@ -57,14 +59,10 @@ pub(super) fn candidate(
             || trouble.onset.is_some_and(|it| it.duration_since(change.time).abs() <= SOON));
     let fresh = trouble.well.iter().find(|pod| !is_stale(pod));
     let are_fresh_ones_well = fresh.is_some() && trouble.follows(change.time, SignedDuration::MAX);
-    let readers = context.readers.of(source);
-    let callees = trouble.callees(context);
-    let ahead: Vec<_> = (readers.iter())
-        .filter(|it| {
-            it.has_taken_in(change.time)
-                && callees.iter().any(|callee| callee.workload == it.workload)
-        })
-        .collect();
+    let mut ahead: Vec<_> = trouble.callees(context).into_iter().map(|it| it.workload).collect();
+    ahead.retain(|id| {
+        context.input.state.pods_of(id).any(|pod| has_taken_in(pod, source, change.time))
+    });
     let cannot_connect = trouble.shows(&[Effect::Connection, Effect::Dns]);
     if !(is_refused || are_fresh_ones_well || (is_soon && (cannot_connect || !ahead.is_empty()))) {
         return None;
@@ -79,7 +77,7 @@ pub(super) fn candidate(
         .extend(fresh.map(|it| Evidence::about(&it.id, "it started after that, and is not hurt")));
     candidate.evidence.extend(refusal.filter(|_| is_refused).cloned());
     // The server logs the refusals too.
-    candidate.affects.extend(ahead.iter().map(|it| it.workload.clone()));
+    candidate.affects.extend(ahead);
     candidate.values =
         vec![("kind", source.kind.name().into()), ("reader", workload.kind_and_name())];
     // Its own evidence outweighs a later change that has only its time.

@@ -206,7 +206,17 @@ impl<'a, 'b> Trouble<'a, 'b> {
                 .into_iter()
                 .map(|workload| Callee { workload, is_named: need.edge == Edge::Calls })
         });
-        callees.collect()
+        // Every pod calls the cluster's DNS, and no setting or error names it.
+        let servers = self.shows(&[Effect::Dns]).then(|| {
+            context.dns_servers.get_or_init(|| {
+                let state = context.input.state;
+                let pods =
+                    state.in_namespace(Kind::Pod, "kube-system").filter(|it| it.is_cluster_dns());
+                pods.map(|it| state.workload_of(&it.id)).collect()
+            })
+        });
+        let servers = servers.into_iter().flatten().filter(|&it| *it != self.impact.object);
+        callees.chain(servers.map(|it| Callee { workload: it.clone(), is_named: true })).collect()
     }
 
     /// The lines of its logs that were found to be about it.
