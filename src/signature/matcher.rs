@@ -6,6 +6,7 @@ use super::{
     Catalogue, Channel, Rule, Signature,
     catalogue::{Part, Target},
     pattern::Haystack,
+    remedy,
 };
 use crate::{
     model::{Line, LogBlock, Origin, Pod, Provenance, Stream, Value, ValueType, Values},
@@ -258,6 +259,7 @@ impl Catalogue {
                 }
             }
         }
+        matches.retain(|it| it.signature.noise || !remedy::is_announced(text, it.range.end));
         if matches.len() > 1 {
             let claimants: Vec<_> = matches.iter().map(|found| found.signature).collect();
             matches

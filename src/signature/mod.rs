@@ -12,6 +12,7 @@ mod matcher;
 mod pattern;
 mod precheck;
 mod prefilter;
+mod remedy;
 mod syntax;
 
 pub use catalogue::Catalogue;
