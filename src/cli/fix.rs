@@ -130,7 +130,7 @@ fn is_named(object: &ObjectRef, target: &str) -> bool {
 fn choose_finding<'a>(args: &Args, view: &'a View) -> Result<&'a Finding, Problem> {
     let active = || view.findings.iter().filter(|finding| finding.is_active() && !finding.noise);
     let with_id: Vec<_> =
-        active().filter(|finding| finding.id == args.id || finding.key == args.id).collect();
+        active().filter(|finding| finding.has_id(&args.id) || finding.key == args.id).collect();
     let is_targeted = |finding: &&Finding| {
         let node = finding.subject.node.as_deref().map(ObjectRef::node);
         let mut objects = finding.objects.iter().chain(&node);

@@ -143,6 +143,7 @@ fn finding(
 
     Some(Finding {
         id: signature.id.to_string(),
+        joined: current.iter().flat_map(|it| &it.joined).map(|id| id.to_string()).collect(),
         key,
         title: signature.title.fill(&values),
         label: signature.label.clone(),

@@ -28,6 +28,7 @@ mod ruled_out;
 mod statuses;
 mod suspect;
 mod trust;
+mod twins;
 mod unrecognized;
 mod why;
 mod wording;
@@ -105,6 +106,7 @@ impl Diagnostician {
         assessment::assess(context, &mut suspects, &mut self.surroundings);
         let filter = NamespaceFilter::new(input);
         filter.iter().for_each(|filter| filter.narrow_suspects(&mut suspects));
+        twins::join(&mut suspects);
         let mut assessed = Assessed::new();
         let mut findings = group::group(input, suspects, &mut assessed);
         let mut links = link::link(context, &assessed, &mut findings);
@@ -153,9 +155,12 @@ impl Diagnostician {
         let present: BTreeSet<_> = findings.iter().map(|finding| finding.key.as_str()).collect();
         let ailing: BTreeSet<_> =
             findings.iter().filter(|it| it.is_alarm()).map(|it| &it.subject.workload).collect();
-        // An unknown failure that has since been named has not been resolved.
-        let was_named =
-            |old: &Finding| old.id == unrecognized::ID && ailing.contains(&old.subject.workload);
+        let joined: BTreeSet<_> = findings.iter().flat_map(|it| &it.joined).collect();
+        // A failure that has since been named, or now goes by its twin's name, has not been resolved.
+        let was_named = |old: &Finding| {
+            (old.id == unrecognized::ID && ailing.contains(&old.subject.workload))
+                || joined.contains(&old.id)
+        };
         let gone = self
             .remembered
             .values()

@@ -1,5 +1,7 @@
 //! One signature seen in one log, event, status or comparison.
 
+use std::collections::BTreeSet;
+
 use jiff::SignedDuration;
 
 use super::{DiagnosisInput, assessment::Assessment, recovery::Recovery};
@@ -27,6 +29,8 @@ pub(super) struct Suspect<'a> {
     pub last: Option<Time>,
     pub values: Values,
     pub evidence: Vec<Evidence>,
+    /// The ids of the signatures whose lines joined its evidence, as the same failure.
+    pub joined: BTreeSet<&'a str>,
     /// Other objects that suffer from it.
     pub affects: Vec<ObjectRef>,
     /// The names of the signature's fixes that don't suit this case.
@@ -84,6 +88,7 @@ impl<'a> Suspect<'a> {
             last: None,
             values: Values::new(),
             evidence: Vec::new(),
+            joined: BTreeSet::new(),
             affects: Vec::new(),
             withheld_fixes: Vec::new(),
             time_to_failure: None,

@@ -1,5 +1,7 @@
 //! `scan --format json`. Fields may be added to this shape, and never changed or removed.
 
+use std::collections::BTreeSet;
+
 use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::value::RawValue;
@@ -19,6 +21,7 @@ struct Report {
 #[derive(Serialize)]
 struct FindingReport<'a> {
     id: &'a str,
+    joined: &'a BTreeSet<String>,
     key: &'a str,
     title: &'a str,
     explanation: &'a str,
@@ -98,6 +101,7 @@ fn finding_report<'a>(finding: &'a Finding, view: &View) -> FindingReport<'a> {
     });
     FindingReport {
         id: &finding.id,
+        joined: &finding.joined,
         key: &finding.key,
         title: &finding.title,
         explanation: &finding.explanation,

@@ -46,6 +46,7 @@ pub(super) fn finding() -> Finding {
         first_seen: None,
         last_seen: Some(Time::UNIX_EPOCH),
         time_to_failure: Some(SignedDuration::from_secs(60)),
+        joined: Default::default(),
         explained_by: Vec::new(),
         reasons: Vec::new(),
         changes: Vec::new(),

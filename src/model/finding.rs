@@ -1,6 +1,10 @@
 //! What the diagnosis concludes.
 
-use std::{collections::HashSet, ops::Range, sync::Arc};
+use std::{
+    collections::{BTreeSet, HashSet},
+    ops::Range,
+    sync::Arc,
+};
 
 use jiff::SignedDuration;
 use serde::{Deserialize, Serialize};
@@ -50,6 +54,8 @@ pub enum Trust {
 pub struct Finding {
     /// The signature's id.
     pub id: String,
+    /// The ids of other signatures that saw the same failure, and whose evidence it holds.
+    pub joined: BTreeSet<String>,
     /// Unique, and the same from one diagnosis to the next.
     pub key: String,
     pub title: String,
@@ -169,6 +175,11 @@ impl Subject {
 impl Finding {
     pub fn is_active(&self) -> bool {
         self.state == FindingState::Active
+    }
+
+    /// Whether this is its signature's id, or that of one that joined it.
+    pub fn has_id(&self, id: &str) -> bool {
+        self.id == id || self.joined.contains(id)
     }
 
     /// Whether it makes `scan` exit 1.

@@ -1,6 +1,9 @@
 //! The built-in signatures, and the user's own on top of them.
 
-use std::{collections::BTreeMap, path::Path};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::Path,
+};
 
 use super::{
     built_in,
@@ -80,6 +83,7 @@ impl Catalogue {
             }
             signatures.push(signature);
         }
+        explain_twins(&mut signatures);
         Self { signatures, targets, prefilter: Prefilter::new(all_literals) }
     }
 
@@ -91,5 +95,20 @@ impl Catalogue {
     pub fn get(&self, id: &str) -> Option<&Signature> {
         let index = self.signatures.binary_search_by(|signature| (*signature.id).cmp(id)).ok()?;
         self.signatures.get(index)
+    }
+}
+
+/// Whatever explains a signature also explains the finding that it joins.
+fn explain_twins(signatures: &mut [Signature]) {
+    let twins = signatures.iter().filter(|it| !it.same_as.is_empty());
+    let hosts: BTreeMap<_, _> = twins.map(|it| (it.id.to_string(), it.same_as.clone())).collect();
+    for Signature { id, explains, .. } in signatures {
+        for names in [&mut explains.workload, &mut explains.node, &mut explains.cluster] {
+            let joined = names.iter().filter_map(|name| hosts.get(name));
+            // Signatures that one twin may join are alternatives, and don't explain each other.
+            let others = joined.filter(|hosts| hosts.iter().all(|host| **host != **id)).flatten();
+            let added: BTreeSet<_> = others.filter(|it| !names.contains(it)).cloned().collect();
+            names.extend(added);
+        }
     }
 }

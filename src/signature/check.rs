@@ -110,7 +110,15 @@ impl Check<'_> {
     }
 
     fn references(&mut self) {
-        for id in self.signature.supersedes.iter().chain(&self.signature.beside) {
+        let it = self.signature;
+        for id in &it.same_as {
+            self.require(
+                self.catalogue.get(id).is_none_or(|other| other.same_as.is_empty()),
+                &format!("{id}\""),
+                format!("`{id}` has a `same_as` of its own: name the signature that it joins"),
+            );
+        }
+        for id in it.supersedes.iter().chain(&it.beside).chain(&it.same_as) {
             self.require(
                 self.catalogue.get(id).is_some(),
                 &format!("{id}\""),
@@ -180,8 +188,9 @@ impl Check<'_> {
                 continue;
             }
             for other in others {
-                let lists =
-                    |one: &Signature, two: &Signature| one.beside.iter().any(|id| **id == *two.id);
+                let lists = |one: &Signature, two: &Signature| {
+                    one.beside.iter().chain(&one.same_as).any(|id| **id == *two.id)
+                };
                 let is_specific_cause = |one: &Signature| one.role == Role::Cause && !one.generic;
                 let is_contested = (is_specific_cause(it) && is_specific_cause(other))
                     || (it.noise && other.severity >= Severity::Error);

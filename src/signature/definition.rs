@@ -46,6 +46,8 @@ pub struct Signature {
     #[serde(default)]
     pub beside: Vec<String>,
     #[serde(default)]
+    pub same_as: Vec<String>,
+    #[serde(default)]
     pub explains: Explains,
     pub explanation: Template,
     #[serde(default)]

@@ -62,7 +62,10 @@ fn every_fix_renders_for_a_finding_made_from_its_example() {
     for it in matched {
         let finding = findings
             .iter()
-            .find(|finding| finding["id"] == *it.id)
+            .find(|finding| {
+                let joined = finding["joined"].as_array().unwrap();
+                finding["id"] == *it.id || joined.iter().any(|id| *id == *it.id)
+            })
             .unwrap_or_else(|| panic!("{} was not found", it.id));
         for fix in finding["fixes"].as_array().unwrap() {
             assert_ne!(fix["command"].as_str().unwrap().trim(), "", "{}: {fix}", it.id);

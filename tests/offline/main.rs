@@ -39,3 +39,4 @@ mod load;
 #[cfg(unix)]
 mod logins;
 mod saved;
+mod twins;
