@@ -194,6 +194,55 @@ fn a_new_error_is_an_alarm_only_if_the_work_stops() {
 }
 
 #[test]
+fn going_idle_is_no_failure_whatever_was_logged_last() {
+    let routine = |second: i64| {
+        let work = "INFO route added\n".repeat(if second < ONSET { 3 } else { 0 });
+        work + if second % 3 == 0 { "ERROR skipping an empty address" } else { "" }
+    };
+    assert_quiet(&scan(&[log(routine)]));
+    let only_probes = |second| match second {
+        0..100 => request("/price", 200, 20),
+        100..160 => request("/price", 500, 20),
+        _ => request("/healthz", 200, 1),
+    };
+    assert_quiet(&scan(&[log(only_probes)]));
+}
+
+#[test]
+fn a_new_pod_is_compared_with_the_one_that_it_replaced() {
+    let with_old = |millis| {
+        let line = |second| format!("{:.9} {}\n", at(second), request("/price", 200, millis));
+        let (file, old) =
+            (log_file("pricing-7d5b9c6f8-m4n5p"), (-100..0).map(line).collect::<String>());
+        scan_with(&[log(|_| request("/price", 200, 2_000))], &[(&file, &old)])
+    };
+    assert!(alarm(&with_old(20), "requests-slow").title.ends_with("it took 20 ms before"));
+    assert_quiet(&with_old(1_900));
+}
+
+#[test]
+fn replicas_that_share_little_traffic_are_counted_together() {
+    let turns = |status| {
+        let replica = |turn: i64| {
+            let line = |second| request("/price", if second < END - 36 { 200 } else { status }, 20);
+            log(|second| if second % 12 == 4 * turn + 3 { line(second) } else { String::new() })
+        };
+        scan(&[0, 1, 2].map(replica))
+    };
+    assert_eq!(alarm(&turns(500), "requests-failing").objects.len(), 4);
+    assert_quiet(&turns(200));
+}
+
+#[test]
+fn a_secret_in_a_new_error_stays_out_of_the_title() {
+    let error =
+        r#"{"level":"error","msg":"ledger shut","err":"postgres://app:Zk81qpLm4x@ledger/a"}"#;
+    let scan = scan(&[log(|second| if second < ONSET { "INFO job done" } else { error }.into())]);
+    let title = &alarm(&scan, "new-error").title;
+    assert!(title.contains("ledger shut") && !title.contains("Zk81qpLm4x"), "{title}");
+}
+
+#[test]
 fn a_line_that_a_signature_names_is_no_new_error() {
     let error = "ERROR FATAL:  sorry, too many clients already";
     let scan = scan(&[log(|second| if second < ONSET { "INFO job done" } else { error }.into())]);

@@ -14,6 +14,8 @@ use crate::{
 
 /// What a program prints as it starts takes less, and shows nothing of its habits. In seconds.
 const SHORTEST_PAST: f64 = 15.0;
+/// A known error must come this many times as often as it did.
+const MORE_OFTEN: f64 = 3.0;
 /// An error that does no harm is news for this many seconds.
 const NEWS: f64 = 3_600.0;
 /// How much of the past shows what work is usual: so many points, or so many seconds if that is more.
@@ -25,7 +27,13 @@ const SLICES: u32 = 4;
 pub(super) fn find<'a>(series: &Series<'a>) -> Vec<Deviation<'a>> {
     let judge = |measure| {
         let it = series.candidate(measure)?;
-        let is_fair = |baseline: &Baseline| span(baseline.points) >= SHORTEST_PAST;
+        // An everyday error makes up all of a log once the program has nothing else to do.
+        let was_rarer = |past: &[Point]| {
+            let usual = measure.bad(past).map(Point::weight).sum::<f64>() / span(past);
+            MORE_OFTEN * usual <= it.count.bad_lines / it.seconds.max(1.0)
+        };
+        let is_fair =
+            |past: &Baseline| span(past.points) >= SHORTEST_PAST && was_rarer(past.points);
         let harm = |baseline: &Baseline| harm(series, &it, baseline);
         if let Some(baseline) = it.unlike(SIGNIFICANT / 2.0, |it| is_fair(it) && harm(it).is_some())
         {

@@ -21,8 +21,8 @@ pub(super) struct Log {
     pub summary: StreamSummary,
     /// Where it ends as of now.
     pub end: u64,
-    /// How long it is known to have been silent.
-    pub silence: f64,
+    /// The time up to which all that it wrote has been read.
+    pub read_until: f64,
     pub started: Option<Time>,
     /// The same for pods that were made from one template.
     pub revision: Option<String>,
@@ -51,19 +51,21 @@ pub(super) fn sort(input: DiagnosisInput) -> BTreeMap<GroupKey, Group> {
     for summary in
         logs.into_iter().filter(|it| !input.is_rewound || it.first_time <= Some(input.now))
     {
-        let heard_until = match saved.get(&namespace(&summary)).copied().flatten() {
+        let read_until = match saved.get(&namespace(&summary)).copied().flatten() {
             Some(saved) => (seconds(saved) - NAMESPACE_LAG).max(seconds(input.now) - BUNDLE_LAG),
             None => seconds(input.now) - LIVE_LAG,
         };
-        let silence = summary.last_time.map_or(0.0, |last| (heard_until - seconds(last)).max(0.0));
+        let last = summary.last_time.map(seconds);
         let Some((key, is_current)) = place(input, &summary) else { continue };
-        if is_current && silence > LONGEST_SILENCE {
+        if is_current && last.is_some_and(|last| read_until - last > LONGEST_SILENCE) {
             continue;
         }
         let pod = summary.stream.pod().and_then(|id| input.state.last_known(id));
         let log = Log {
             end: summary.positions.end,
-            silence,
+            read_until: last
+                .filter(|_| !input.is_rewound)
+                .map_or(read_until, |last| last.min(seconds(input.now)).max(read_until)),
             started: pod.and_then(|pod| RunTimes::of(&summary.stream.origin, pod)?.started),
             revision: summary.stream.pod().map(|id| revision(id, pod.map(AsRef::as_ref))),
             summary,

@@ -38,8 +38,8 @@ pub(super) struct Series<'a> {
     pub is_rolled_out: bool,
     /// Someone pasted it, and so it need not be long to mean something.
     pub is_pasted: bool,
-    /// How long the log is known to have been silent since its last point.
-    pub silence: f64,
+    /// It is known to have no further points up to this time.
+    pub read_until: f64,
     /// The best first.
     pub others: Vec<Baseline<'a>>,
 }
@@ -117,7 +117,8 @@ impl<'a> Series<'a> {
         const PATIENCE: f64 = 20.0;
         const LONGEST_GAP: f64 = 60.0;
         let gap = episode.seconds(marks) / episode.count(marks).bad_lines;
-        let end = self.points.last().map_or(0.0, |it| it.time) + self.silence;
+        let last = self.points.last().map_or(0.0, |it| it.time);
+        let end = if self.is_dated { last.max(self.read_until) } else { last };
         gap > LONGEST_GAP || end - marks[episode.last].time > PATIENCE + 6.0 * gap
     }
 }

@@ -28,18 +28,17 @@ struct Console {
     second: u32,
     /// Lines in ten seconds.
     rate: u32,
-    pod: &'static str,
 }
 
 impl Console {
     fn new(seed: u64, rate: u32) -> Self {
         let (logs, cache) = (Logs::new(None), DeviationCache::default());
-        Self { logs, cache, rng: Rng::with_seed(seed), second: 0, rate, pod: "tax-5d8f7c9b4-x7k2p" }
+        Self { logs, cache, rng: Rng::with_seed(seed), second: 0, rate }
     }
 
     /// Logs for that many seconds, and returns the impacts at every fifth.
     fn run(&mut self, seconds: u32, text: impl Fn(&mut Rng) -> String) -> Vec<Option<Impact>> {
-        let (pod, run) = (ObjectRef::pod("shop", self.pod), Run::Current);
+        let (pod, run) = (ObjectRef::pod("shop", "tax-5d8f7c9b4-x7k2p"), Run::Current);
         let origin =
             Origin::Container { pod, pod_uid: String::new(), container: "app".into(), run };
         let stream = Arc::new(Stream { origin, file: None });

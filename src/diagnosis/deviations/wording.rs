@@ -88,7 +88,7 @@ pub(super) fn one_of(replicas: usize) -> String {
 
 /// Secrets go first: cut off from its key, a password could not be told from a word.
 pub(super) fn gist(line: &str) -> String {
-    let gist = printable(&LineFacts::gist(&secret::redact(line))).into_owned();
+    let gist = printable(LineFacts::gist(&secret::redact(line)).trim_end_matches(':')).into_owned();
     match gist.char_indices().nth(LONGEST_GIST) {
         Some((end, _)) => {
             format!("{}…", gist[..end].rsplit_once(' ').map_or(&gist[..end], |it| it.0))

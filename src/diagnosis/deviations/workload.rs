@@ -111,7 +111,7 @@ impl<'a, 'w> Workload<'a, 'w> {
             started,
             is_rolled_out: is_young && self.has_replaced_others(replica.log).is_some(),
             is_pasted: self.id.is_none() && self.input.state.pod_count() == 0,
-            silence: replica.log.silence,
+            read_until: replica.log.read_until,
             others: self.predecessors().chain(siblings).collect(),
         }
     }
@@ -149,7 +149,7 @@ impl<'a, 'w> Workload<'a, 'w> {
             started: logs().filter_map(|it| it.started).max().map(seconds),
             is_rolled_out: false,
             is_pasted: false,
-            silence: logs().map(|it| it.silence).reduce(f64::min)?,
+            read_until: logs().map(|it| it.read_until).reduce(f64::min)?,
             others: self.predecessors().collect(),
         })?;
         let has_part =
