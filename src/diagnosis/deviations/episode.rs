@@ -130,14 +130,27 @@ impl Episode {
         marks[self.last].time - marks[self.start].time
     }
 
-    /// Whether little is left of it without its first seconds, or without its last. An everyday
-    /// failure before or after a blip must not make it look long.
-    pub fn is_blip(self, marks: &[Mark]) -> bool {
-        let (share, marks) = (self.count(marks).share(), &marks[self.start..=self.last]);
-        let (first, last) = (marks[0].time, marks[marks.len() - 1].time);
-        let later = Count::of(marks.iter().filter(|it| it.time > first + BLIP));
-        let earlier = Count::of(marks.iter().filter(|it| it.time < last - BLIP));
-        [later, earlier].iter().any(|rest| rest.bad_points < 2 || 2.0 * rest.share() < share)
+    /// What is left of it without its worst few seconds, or `None` for a blip. Everyday failures
+    /// before and after a blip must not make it look long.
+    pub fn sustained(self, marks: &[Mark]) -> Option<Count> {
+        let share = self.count(marks).share();
+        let marks = &marks[self.start..=self.last];
+        let bad: Vec<_> = marks.iter().filter(|it| it.is_bad).collect();
+        let (mut from, mut lines, mut worst) = (0, 0.0, (0.0, 0.0));
+        for mark in &bad {
+            lines += mark.weight;
+            while mark.time - bad[from].time > BLIP {
+                lines -= bad[from].weight;
+                from += 1;
+            }
+            if lines > worst.0 {
+                worst = (lines, bad[from].time);
+            }
+        }
+        let rest =
+            Count::of(marks.iter().filter(|it| !(0.0..=BLIP).contains(&(it.time - worst.1))));
+        let fewest = if rest.bad_points == rest.points { 2 } else { 3 };
+        (rest.bad_points >= fewest && 2.0 * rest.share() >= share).then_some(rest)
     }
 
     /// Whether bursts like it have come and gone before, as those of a periodic batch do.

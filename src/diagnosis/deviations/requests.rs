@@ -38,18 +38,22 @@ pub(super) fn find<'a>(series: &Series<'a>) -> Option<Deviation<'a>> {
     })
 }
 
+/// The baseline to quote, if there is one. `None` if the failures are no incident.
 fn failing<'a>(it: &Candidate<'a>) -> Option<Option<Baseline<'a>>> {
     let share = it.count.share();
     let excess = it.count.exceeds(ORDINARY_FAILURES);
-    if share >= 2.0 * ORDINARY_FAILURES && excess >= SIGNIFICANT / 3.0 {
-        let is_plain = excess >= 1.5 * SIGNIFICANT && it.measure.route().is_none();
-        // Where the share alone settles it, a short past is enough to quote.
-        if let Some(baseline) = it.unlike(if is_plain { 0.0 } else { SIGNIFICANT }, |_| true) {
-            return Some(Some(baseline));
-        }
+    if it.sustained.share() < 2.0 * ORDINARY_FAILURES
+        || it.sustained.exceeds(ORDINARY_FAILURES) < SIGNIFICANT / 2.0
+    {
+        return None;
+    }
+    let is_plain = excess >= 1.5 * SIGNIFICANT && it.measure.route().is_none();
+    // Where the share alone settles it, a short past is enough to quote.
+    if let Some(baseline) = it.unlike(if is_plain { 0.0 } else { SIGNIFICANT }, |_| true) {
+        return Some(Some(baseline));
     }
     let is_most = share >= 0.5 || (share >= 0.25 && it.seconds < CHRONIC);
-    (is_most && excess >= 1.5 * SIGNIFICANT && it.measure.route().is_none()).then_some(None)
+    (is_most && is_plain).then_some(None)
 }
 
 /// A scanner or a greedy client is refused too, but the other requests then go on as before.

@@ -48,6 +48,8 @@ pub(super) struct Series<'a> {
 pub(super) struct Candidate<'a> {
     pub measure: Measure,
     pub count: Count,
+    /// The same without its worst few seconds.
+    pub sustained: Count,
     /// From its first bad line to its last.
     pub seconds: f64,
     pub during: &'a [Point],
@@ -84,10 +86,8 @@ impl<'a> Series<'a> {
         let is_from_start =
             self.is_dated && self.started.is_some_and(|it| during[0].time - it < STARTING);
         let is_all = episode.start == 0 && !is_from_start && count.bad_points >= FEWEST_IF_ALL;
-        if (episode.is_blip(&marks) && !is_all && !self.is_pasted)
-            || self.has_stopped(&marks, episode)
-            || episode.is_habit(&marks)
-        {
+        let sustained = if is_all || self.is_pasted { count } else { episode.sustained(&marks)? };
+        if self.has_stopped(&marks, episode) || episode.is_habit(&marks) {
             return None;
         }
         let own = Baseline { source: Source::OwnPast, points: before };
@@ -109,7 +109,16 @@ impl<'a> Series<'a> {
                 .is_some()
         };
         let baselines = [own].into_iter().chain(others).filter(is_enough).collect();
-        Some(Candidate { measure, count, seconds, during, before, is_from_start, baselines })
+        Some(Candidate {
+            measure,
+            count,
+            sustained,
+            seconds,
+            during,
+            before,
+            is_from_start,
+            baselines,
+        })
     }
 
     /// Whether the next bad line is long overdue, though no good ones have come in its place.
