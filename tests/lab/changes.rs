@@ -99,6 +99,20 @@ fn an_edit_that_a_restart_exposes_is_listed_blamed_and_restored() {
         "{all}"
     );
 
+    // A redacted recording keeps a revision's variables no more than a pod's.
+    let set = grinder().replace("Deployment", "StatefulSet").replace("grinder", "store");
+    lab.apply(&format!(
+        "{set}\n          env: [{{name: GREETING, value: open-sesame}}]\n  replicas: 0"
+    ));
+    wait_until("it has a revision", || {
+        kubectl("get controllerrevisions -o name").contains("store")
+    });
+    let admin = Home::new().with_env("KUBECONFIG", lab.kubeconfig());
+    admin.run(&["record", "-n", "mill", "-o", "short.jsonl", "--duration", "2s"]);
+    let recorded = fs::read_to_string(admin.path().join("short.jsonl")).unwrap();
+    let mut revisions = recorded.lines().filter(|it| it.contains(r#""kind":"ControllerRevision""#));
+    assert!(revisions.any(|it| it.contains("GREETING")) && !recorded.contains("open-sesame"));
+
     assert_eq!(seen.fixes[0].name, "restore");
     for line in seen.fixes[0].command.as_ref().unwrap().lines() {
         kubectl(line.strip_prefix("kubectl -n mill ").unwrap());
