@@ -58,7 +58,7 @@ impl Measure {
         points.iter().enumerate().filter_map(mark).collect()
     }
 
-    pub fn bad<'a>(self, points: &'a [Point]) -> impl DoubleEndedIterator<Item = &'a Point> {
+    pub fn bad(self, points: &[Point]) -> impl DoubleEndedIterator<Item = &Point> {
         points.iter().filter(move |point| self.is_bad(point) == Some(true))
     }
 
