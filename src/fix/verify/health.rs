@@ -60,14 +60,21 @@ pub fn unmet(state: &State, id: &ObjectRef) -> Option<String> {
         && id.kind == Kind::Deployment
         && !spec.paused
         && status.updated_replicas < wanted.max(status.replicas);
+    let was_refused = object.condition("ReplicaFailure").is_some_and(Condition::is_true);
+    let note =
+        if was_refused { " (after a refusal, the next try can be minutes away)" } else { "" };
     (is_unseen || is_rolling_out || pods.len() < wanted as usize)
-        .then(|| format!("the pods of {name} to be created"))
+        .then(|| format!("the pods of {name} to be created{note}"))
+}
+
+/// How long the container ran, if the finding's fault is one that ends it.
+pub fn time_to_crash(finding: &Finding) -> Option<SignedDuration> {
+    finding.time_to_failure.filter(|_| finding.fatal || finding.effect == Effect::Crash)
 }
 
 /// Whether the finding's container has yet to run for longer than it did when it failed.
 pub fn too_young(finding: &Finding, state: &State, now: Time) -> Option<String> {
-    let lifetime =
-        finding.time_to_failure.filter(|_| finding.fatal || finding.effect == Effect::Crash)?;
+    let lifetime = time_to_crash(finding)?;
     let needed = lifetime + SignedDuration::from_secs(2);
     let pods = pods(state, finding.subject.workload.as_ref()?);
     let statuses =

@@ -84,7 +84,7 @@ pub struct Failure {
     pub goes_on: bool,
     /// A clearly larger share of requests fails than before.
     pub has_grown: bool,
-    /// At least half of the requests fail.
+    /// At least half of the requests have failed, however few there were.
     pub is_most: bool,
 }
 
@@ -211,7 +211,7 @@ impl Lines {
             text: text + &quote.map(|line| format!(", such as `{line}`")).unwrap_or_default(),
             goes_on: bad >= FEWEST_LINES && f64::from(bad) >= expected / 2.0,
             has_grown: failing.zip(share(self.before)).is_some_and(|(now, was)| now >= was + 0.4),
-            is_most: failing.is_some_and(|share| share >= 0.5),
+            is_most: all.failed > 0 && all.failed >= all.succeeded,
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Reads and counts the lines of the workloads that a verdict depends on, new pods included.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, HashMap, HashSet},
     sync::Arc,
     time::Duration,
 };
@@ -22,6 +22,7 @@ use crate::{
 const MOST_PODS: usize = 10;
 /// Of one log at one look. Under a flood, the latest lines stand for the rest.
 const MOST_LINES: u64 = 1000;
+const REFUSALS: [u16; 4] = [401, 403, 404, 429];
 const LOOK_BACK: SignedDuration = SignedDuration::from_mins(5);
 /// A log that is not followed is asked for this often.
 const ASKING_GAP: Duration = Duration::from_secs(5);
@@ -36,6 +37,8 @@ pub struct Reader<'a> {
     positions: HashMap<Arc<Stream>, u64>,
     /// By workload: a duration from this up is like the slow ones before the fix.
     slow: HashMap<ObjectRef, Duration>,
+    /// The workloads that refused most of their requests before the fix. For them a refusal is a failure.
+    refusing: HashSet<ObjectRef>,
     /// By pod: when a line last came, or was asked for.
     heard: HashMap<ObjectRef, Duration>,
     pub lines: BTreeMap<ObjectRef, Lines>,
@@ -43,8 +46,8 @@ pub struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     pub fn new(logs: &'a Logs, signature: Option<&'a Signature>, started: Time) -> Self {
-        let (positions, slow, heard, lines) = Default::default();
-        Self { logs, signature, started, positions, slow, heard, lines }
+        let (positions, slow, refusing, heard, lines) = Default::default();
+        Self { logs, signature, started, positions, slow, refusing, heard, lines }
     }
 
     /// Returns what to ask the source for.
@@ -91,8 +94,13 @@ impl<'a> Reader<'a> {
             let end = self.logs.position_at(&stream, self.started).unwrap_or_default();
             lines.extend(self.tail(&stream, 0, end).into_iter().filter(|line| line.time >= from));
         }
-        let mut durations: Vec<_> =
-            lines.iter().filter_map(|it| LineFacts::of(&it.text).duration).collect();
+        let facts = lines.iter().map(|line| LineFacts::of(&line.text));
+        let facts: Vec<_> = facts.filter(|it| !it.is_probe).collect();
+        let statuses = || facts.iter().filter_map(|it| it.status);
+        if 2 * statuses().filter(|it| REFUSALS.contains(it)).count() > statuses().count() {
+            self.refusing.insert(workload.clone());
+        }
+        let mut durations: Vec<_> = facts.iter().filter_map(|it| it.duration).collect();
         durations.sort();
         let slowest_tenth = durations.get(durations.len() * 9 / 10);
         self.slow.extend(slowest_tenth.map(|duration| (workload.clone(), *duration / 2)));
@@ -140,6 +148,9 @@ impl<'a> Reader<'a> {
             // The kubelet's probe passes while every real request fails.
             _ if facts.is_probe || facts.is_continuation => return counts,
             Some(500..) => counts.failed = 1,
+            Some(status) if REFUSALS.contains(&status) && self.refusing.contains(workload) => {
+                counts.failed = 1
+            }
             _ if is_error || self.signature.is_some_and(|it| it.is_shown_by(&line.text)) => {
                 counts.errors = 1
             }

@@ -191,6 +191,27 @@ fn a_new_pod_that_fails_in_another_way_has_not_recovered() {
 }
 
 #[test]
+fn refusals_are_failures_only_where_they_were_the_incident() {
+    const DENIED: &str = r#"{"level":"info","msg":"request","path":"/basket","status":403}"#;
+    const MOSTLY_DENIED: &[&str] = &[DENIED, DENIED, DENIED, DENIED, OK];
+    let denying = World::logging(ImpactKind::FailingRequests, MOSTLY_DENIED);
+    assert_says(denying.verify(replaced(MOSTLY_DENIED)), "Failed", 15..=17);
+    let failing = World::logging(ImpactKind::FailingRequests, &[FAILS]);
+    assert_says(failing.verify(replaced(&[DENIED, OK])), "Recovered", 5..=7);
+}
+
+#[test]
+fn a_slow_trickle_of_failures_is_waited_for() {
+    let mut warned = World::logging(ImpactKind::FailingWork, &[ERROR]);
+    warned.report(&[finding(Witness::ContainerLog, &[])]);
+    for world in [warned, World::down()] {
+        let outcome = world
+            .verify(|world| replaced(if world.second % 4 == 0 { &[FAILS] } else { &[] })(world));
+        assert_says(outcome, "Failed", 15..=150);
+    }
+}
+
+#[test]
 fn a_rare_failure_needs_more_successes_to_rule_it_out() {
     let rare = || World::logging(ImpactKind::FailingRequests, &[FAILS, OK, OK, OK, OK]);
     assert_says(rare().verify(replaced(&[OK])), "Recovered", 30..=33);
@@ -282,6 +303,8 @@ fn all_that_the_finding_hurt_must_be_healthy() {
     };
     assert_says(after(vec![], vec![]), "Recovered", 5..=7);
     assert_says(after(vec![], vec![refused.clone()]), "Unverified: after 150 s", 150..=150);
+    assert_says(after(vec![other.clone()], vec![refused.clone()]), "Unverified", 150..=150);
+    let other = Finding { last_seen: Some(at(1)), ..other };
     assert_says(after(vec![other], vec![refused.clone()]), "still blocked", 15..=17);
 }
 

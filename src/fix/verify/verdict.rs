@@ -189,14 +189,8 @@ impl Verifier {
 
         let cleared_for = elapsed - *self.cleared_since.get_or_insert(elapsed);
         let blockers = self.blockers(moment, unmet.is_some() && is_late);
-        let is_old = |other: &&Finding| {
-            self.before
-                .findings
-                .iter()
-                .any(|it| it.key == other.key && it.is_alarm() && it.role == Role::Cause)
-        };
         // Failures that an earlier, second fault explains are no failure of this fix.
-        let is_excused = logs.failing.is_none() || blockers.iter().any(is_old);
+        let is_excused = logs.failing.is_none() || blockers.iter().any(|it| self.was_a_cause(it));
         // One that is merely absent has not been seen to clear until its pods outlast their failure.
         let is_proved =
             current.is_some() || health::too_young(&self.finding, &view.state, view.now).is_none();
@@ -263,14 +257,20 @@ impl Verifier {
         let symptoms = |impacts: &[Impact], id: &ObjectRef| -> BTreeSet<_> {
             impacts.iter().filter(|it| it.object == *id).filter_map(Symptom::of).collect()
         };
+        // No line is needed where the API says that a permission is granted, or a crash has stopped.
+        let is_reviewed = |fix: &Fix| fix.requires.contains(&Precondition::OwnAccount);
+        let is_confirmed = (!is_active && self.finding.fixes.iter().any(is_reviewed))
+            || health::time_to_crash(&self.finding).is_some();
         for (id, lines) in moment.lines.iter().filter(|(id, _)| self.watched.contains(id)) {
             let (reported, mut needed) =
                 (symptoms(&moment.view.impacts, id), symptoms(&self.hurt, id));
-            if is_active && needed.is_empty() && self.speaker() == Some(id) {
+            if needed.is_empty() && self.speaker() == Some(id) && !is_confirmed {
                 needed.insert(Symptom::FailingWork);
             }
             // A program that was down and is now ready has shown that it works.
-            if self.hurt.iter().any(|it| it.object == *id && Symptom::of(it).is_none()) {
+            let was_down = health::unmet(&self.before.state, id).is_some();
+            if was_down || self.hurt.iter().any(|it| it.object == *id && Symptom::of(it).is_none())
+            {
                 needed.remove(&Symptom::FailingWork);
             }
             let all = needed.union(&reported).copied().chain([Symptom::FailingRequests]);
@@ -356,6 +356,12 @@ impl Verifier {
         Some(format!("the log of {} to be readable", pod.id.kind_and_name()))
     }
 
+    /// Whether it was a fault in its own right before the fix, and no symptom.
+    fn was_a_cause(&self, other: &Finding) -> bool {
+        let mut earlier = self.before.findings.iter();
+        earlier.any(|it| it.key == other.key && it.is_alarm() && it.role == Role::Cause)
+    }
+
     /// The other findings that stand now on the subject, or on something that is still hurt.
     fn blockers<'a>(&self, moment: Moment<'a>, with_symptoms: bool) -> Vec<&'a Finding> {
         let Moment { view, elapsed, .. } = moment;
@@ -368,7 +374,10 @@ impl Verifier {
         let stands = |other: &Finding| {
             let since =
                 elapsed.saturating_sub(SETTLING).max(self.healthy_since.unwrap_or_default());
-            other.impact.iter().any(|it| Symptom::of(it).is_none())
+            // The fixed finding's symptom stays until its controller tries again, and is no news.
+            let is_news = other.last_seen.is_none_or(|last| last > self.started);
+            let hurts_objects = other.impact.iter().any(|it| Symptom::of(it).is_none());
+            (hurts_objects && (is_news || self.was_a_cause(other)))
                 || (other.impact.is_empty() && other.last_seen.is_none())
                 || self.recurrences.last(other).is_some_and(|at| at > since)
         };
