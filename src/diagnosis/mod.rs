@@ -79,7 +79,7 @@ impl Diagnostician {
         let mut deviations = deviations::find(input, &mut self.deviations);
         impacts.extend(deviations.impacts.drain(..));
         suspects.append(&mut deviations.suspects);
-        suspects.iter_mut().for_each(|suspect| recovery::judge(input, &impacts, suspect));
+        recovery::judge(input, &impacts, &mut suspects);
         let mut graph = graph::Graph::new(input.state);
         for suspect in suspects.iter().filter(|it| it.is_active()) {
             let workload = suspect.subject.workload.iter();

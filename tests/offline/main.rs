@@ -23,6 +23,7 @@ mod console;
 mod corpus;
 mod deviations;
 mod fixes;
+mod impacts;
 mod incidents;
 mod install;
 mod layers;

@@ -36,12 +36,21 @@ pub struct Finding {
     pub severity: String,
     pub state: String,
     pub objects: Vec<String>,
+    pub impact: Vec<Impact>,
+    pub chain: Vec<String>,
     pub explained_by: Vec<String>,
     pub evidence: Vec<Evidence>,
     pub changes: Vec<Text>,
     pub fixes: Vec<Fix>,
     pub noise: bool,
     pub chronic: bool,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Impact {
+    pub kind: String,
+    pub object: String,
+    pub since: Option<String>,
 }
 
 #[derive(Debug, Deserialize)]

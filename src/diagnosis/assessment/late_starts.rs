@@ -10,6 +10,8 @@ use crate::model::*;
 /// Probes that fail this soon after a start are only early.
 const WARM_UP: SignedDuration = SignedDuration::from_secs(30);
 
+const TURNED_DOWN: &str = "FailedScheduling";
+
 /// The latest start and the latest trouble, by file and by what the events are about.
 pub(super) struct LateStarts<'a>(HashMap<(&'a str, Option<&'a ObjectRef>), Latest>);
 
@@ -17,6 +19,8 @@ pub(super) struct LateStarts<'a>(HashMap<(&'a str, Option<&'a ObjectRef>), Lates
 struct Latest {
     start: Option<Time>,
     trouble: Option<Time>,
+    scheduled: Option<Time>,
+    turned_down: Option<Time>,
     has_restarted: bool,
 }
 
@@ -27,6 +31,13 @@ impl<'a> LateStarts<'a> {
             let Some(row) = &event.cited else { continue };
             let latest = pods.entry((&*row.source, event.about.as_ref())).or_default();
             latest.has_restarted |= ["Killing", "BackOff"].contains(&&*event.reason);
+            match &*event.reason {
+                "Scheduled" => latest.scheduled = latest.scheduled.max(event.last),
+                TURNED_DOWN => {
+                    latest.turned_down = latest.turned_down.max(event.last.or(Some(Time::MAX)))
+                }
+                _ => {}
+            }
             if event.reason == "Started" {
                 latest.has_restarted |= event.count > 1;
                 latest.start = latest.start.max(event.last);
@@ -37,14 +48,19 @@ impl<'a> LateStarts<'a> {
         Self(pods)
     }
 
-    /// Whether an event kept a pod from starting, and a container started after every warning beside it.
+    /// Whether an event kept a pod from a node and it has got one since, or kept it from starting
+    /// and a container started after every warning beside it.
     pub fn follow(&self, suspect: &Suspect) -> bool {
         use Effect::*;
         let holds_up_start = matches!(
             suspect.signature.effect,
             Scheduling | Image | Sandbox | Volume | ContainerStart
         );
-        holds_up_start && self.beside(suspect).any(|it| it.start > it.trouble)
+        let is_the_scheduler_s = suspect.evidence.iter().all(|row| row.text.contains(TURNED_DOWN));
+        self.beside(suspect).any(|it| {
+            (holds_up_start && it.start > it.trouble)
+                || (is_the_scheduler_s && it.scheduled > it.turned_down)
+        })
     }
 
     /// Whether a probe failed only while its container, which has not restarted, was warming up.

@@ -147,7 +147,9 @@ fn state(
             let ends = pod.status.all_containers().filter_map(|it| it.last_exit()?.finished_at);
             PodState::Failed { at: ends.max().or(since).or(created) }
         }
-        Health::Completed if pod.spec.restart_policy != "Always" => PodState::Over,
+        Health::Completed if pod.status.all_containers().all(|it| it.restart_count == 0) => {
+            PodState::Over
+        }
         // A lost node's pods keep their containers' last states, and only the condition changes.
         Health::Healthy if unready.is_none() => restarts(input, object, pod, events),
         _ if is_node_in_transit || (is_unscheduled && is_promised_a_node) => PodState::AwaitingNode,

@@ -94,6 +94,9 @@ fn of_pods(
                 );
                 (ImpactKind::StuckRollout, Extent::HeldUp, text)
             }
+            _ if count + well == 1 => {
+                (kind, Extent::Total, format!("The only pod of {name} {verb}"))
+            }
             _ => {
                 let extent = if well == 0 { Extent::Total } else { Extent::Partial };
                 (

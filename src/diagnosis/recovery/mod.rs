@@ -2,6 +2,7 @@
 
 mod access;
 mod missing;
+mod named_pods;
 mod pods;
 
 use jiff::SignedDuration;
@@ -62,9 +63,21 @@ pub(super) enum Recovery {
     LogWentOn,
     #[strum(to_string = "the pod is ready, and it has not recurred")]
     Quiet,
+    #[strum(to_string = "the pods that it names are running, or have been replaced")]
+    NamedPodsRun,
 }
 
-pub(super) fn judge(input: DiagnosisInput, impacts: &Impacts, suspect: &mut Suspect) {
+pub(super) fn judge(input: DiagnosisInput, impacts: &Impacts, suspects: &mut [Suspect]) {
+    let pods = named_pods::PodsByName::new(input);
+    for suspect in suspects {
+        judge_one(input, impacts, suspect);
+        if suspect.is_active() && pods.have_recovered(input, suspect) {
+            suspect.recovery = Some(Recovery::NamedPodsRun);
+        }
+    }
+}
+
+fn judge_one(input: DiagnosisInput, impacts: &Impacts, suspect: &mut Suspect) {
     if matches!(suspect.basis, Basis::Connection { .. }) {
         // What is a hiccup in another program's log here means that nothing could be read.
         suspect.severity = suspect.severity.max(Severity::Error);

@@ -102,7 +102,8 @@ fn has_recovered(
         _ => {}
     }
     if pod.detail == Detail::Row {
-        return row_recovery(input, suspect, pod, health);
+        let is_replaced = !is_same_pod && own_pod::find(input, suspect).is_some();
+        return row_recovery(input, suspect, pod, health, is_replaced);
     }
 
     let is_crash = signature.fatal
@@ -167,6 +168,7 @@ fn row_recovery(
     suspect: &Suspect,
     pod: &Object,
     health: Health,
+    is_replaced: bool,
 ) -> Option<Recovery> {
     let is_calm = health == Health::Healthy && !has_restarted_lately(input, pod);
     let is_past = match suspect.log() {
@@ -176,7 +178,7 @@ fn row_recovery(
         Some(log) => log.lines_after > QUIET_LINES,
         None => input.is_older(suspect.last, None, QUIET),
     };
-    (is_calm && is_past).then_some(Recovery::Quiet)
+    (is_calm && (is_past || is_replaced)).then_some(Recovery::Quiet)
 }
 
 fn has_outlived(

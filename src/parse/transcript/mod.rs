@@ -90,6 +90,8 @@ pub fn read(buffer: &mut Buffer, sink: &mut Sink) {
     sink.lines(sink.input.own_origin(), &transcript.unwrapper.finish());
     if buffer.failure.is_none() {
         transcript.listings.extend(transcript.output.listings(sink));
+        transcript.output.all_pods().into_iter().for_each(|it| transcript.seen.note_replaced(it));
+        transcript.seen.report(sink);
     }
     transcript.listings.into_iter().for_each(|listing| sink.send(Observation::Listed(listing)));
 }
@@ -172,6 +174,7 @@ impl Transcript {
         for section in &sections {
             if let Some(command) = &section.command {
                 self.listings.extend(self.output.listings(sink));
+                self.output.all_pods().into_iter().for_each(|it| self.seen.note_replaced(it));
                 self.output = Output::new(command.clone());
             }
             let entries = section.entries.iter().skip(usize::from(section.command.is_some()));

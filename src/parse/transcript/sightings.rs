@@ -1,6 +1,9 @@
 //! Merges what several parts of one text say about the same object.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use serde_json::Value as Json;
 
@@ -14,6 +17,8 @@ const OOM_KILLED: &str = "OOMKilled";
 struct Sighting {
     object: Object,
     is_reported: bool,
+    /// A later table has other pods of its workload in its place.
+    is_replaced: bool,
 }
 
 #[derive(Default)]
@@ -33,11 +38,26 @@ impl Sightings {
             Some(index) => merged(same_name.swap_remove(index).object, object),
             None => object,
         };
-        same_name.push(Sighting { object, is_reported: false });
+        same_name.push(Sighting { object, is_reported: false, is_replaced: false });
     }
 
     pub fn add_event(&mut self, event: Event) {
         self.events.push(event);
+    }
+
+    /// `table` has all the pods of its namespaces, and comes after all that was seen so far.
+    pub fn note_replaced(&mut self, table: &BTreeSet<ObjectRef>) {
+        let names: BTreeSet<_> = table.iter().map(|it| &it.name).collect();
+        let workloads: BTreeSet<_> =
+            table.iter().filter_map(|it| Some((&it.namespace, stem(&it.name)?))).collect();
+        for seen in self.objects.values_mut().flatten().filter(|it| !it.is_replaced) {
+            let ObjectRef { kind, namespace, name } = &seen.object.id;
+            let has_successor =
+                stem(name).is_some_and(|stem| workloads.contains(&(namespace, stem)));
+            if *kind == Kind::Pod && has_successor && !names.contains(name) {
+                (seen.is_replaced, seen.is_reported) = (true, false);
+            }
+        }
     }
 
     /// Fills in a missing namespace, if just one object has that name.
@@ -70,6 +90,9 @@ impl Sightings {
         for seen in self.objects.values_mut().flatten().filter(|seen| !seen.is_reported) {
             seen.is_reported = true;
             sink.send(Observation::Object { object: Arc::new(seen.object.clone()), at: None });
+            if seen.is_replaced {
+                sink.send(Observation::Gone { id: seen.object.id.clone(), at: None });
+            }
         }
         for mut event in std::mem::take(&mut self.events) {
             if let Some(about) = &mut event.about {
@@ -81,6 +104,12 @@ impl Sightings {
             sink.send(Observation::Event(Arc::new(event)));
         }
     }
+}
+
+/// The name of a Deployment, from that of one of its pods.
+fn stem(pod: &str) -> Option<&str> {
+    let (stem, hash) = pod.rsplit_once('-').filter(|_| is_generated(pod))?.0.rsplit_once('-')?;
+    (hash.len() >= 8 && hash.contains(|c: char| c.is_ascii_digit())).then_some(stem)
 }
 
 /// The later sighting has the last word on the status; the fuller one on all else.

@@ -27,6 +27,8 @@ pub struct Output {
     described: Option<ObjectRef>,
     /// The kinds whose tables or lists have been seen.
     tabled: Vec<Kind>,
+    /// The pods in its tables.
+    pods: BTreeSet<ObjectRef>,
     /// A line that is no row has followed a table's header.
     is_interrupted: bool,
     has_gap: bool,
@@ -234,6 +236,7 @@ impl Output {
                 self.has_gap |= self.is_interrupted;
                 if object.id.kind == Kind::Pod {
                     self.note_place(&object.id);
+                    self.pods.insert(object.id.clone());
                 }
                 if !table::is_placeholder(&object) {
                     *context.has_ages = true;
@@ -261,6 +264,11 @@ impl Output {
     /// The complete lists that the output proves, once it has ended.
     pub fn listings(&self, sink: &Sink) -> Vec<Listing> {
         [self.dumped.clone(), self.asked_listings(sink)].concat()
+    }
+
+    /// All the pods that its namespaces had, if it has ended and shows that.
+    pub fn all_pods(&self) -> Option<&BTreeSet<ObjectRef>> {
+        (self.command.lists_all() && !self.has_gap && !self.stops_early).then_some(&self.pods)
     }
 
     fn asked_listings(&self, sink: &Sink) -> Vec<Listing> {
