@@ -14,6 +14,7 @@ use crate::{
 Examples:
   klaxon why deploy/web -n shop
   klaxon why service/shop/cart support-bundle.tar.gz")]
+#[group(skip)]
 pub struct Args {
     /// KIND/NAME or KIND/NAMESPACE/NAME
     object: String,

@@ -9,6 +9,8 @@ use super::{
 };
 use crate::model::*;
 
+const LONGEST_PREFIX: usize = 24;
+
 pub(super) fn complete(context: Context, assessed: &Assessed, findings: &mut [Finding]) {
     let places: HashMap<_, _> =
         findings.iter().enumerate().map(|(at, it)| (it.key.clone(), at)).collect();
@@ -116,7 +118,12 @@ pub(super) fn name_objects(findings: &mut [Finding]) {
             .map(|it| &it.name)
             .filter(|&name| words(title).all(|(_, word)| word != name))
         {
-            *title = format!("{name}: {title}");
+            // A long name in front would push the rest out of a row.
+            *title = if name.len() <= LONGEST_PREFIX {
+                format!("{name}: {title}")
+            } else {
+                format!("{title}: {name}")
+            };
         }
     }
 }

@@ -1,6 +1,8 @@
 //! What a line's own words tell, whichever program wrote it.
 
-use crate::model::*;
+use crate::{model::*, secret};
+
+const LONGEST_GIST: usize = 110;
 
 /// In a line that gives itself no level.
 const TROUBLE: &[&str] = &[
@@ -238,4 +240,15 @@ pub(super) fn is_frame(text: &str) -> bool {
     text.starts_with('\t')
         || is_call
         || ["at ", "File \"", "goroutine ", "... "].iter().any(|start| rest.starts_with(start))
+}
+
+/// What a line says, short enough for a title. Secrets go first: cut off from its key, a password could not be told from a word.
+pub(super) fn gist(line: &str) -> String {
+    let gist = printable(LineFacts::gist(&secret::redact(line)).trim_end_matches(':')).into_owned();
+    match gist.char_indices().nth(LONGEST_GIST) {
+        Some((end, _)) => {
+            format!("{}…", gist[..end].rsplit_once(' ').map_or(&gist[..end], |it| it.0))
+        }
+        None => gist,
+    }
 }

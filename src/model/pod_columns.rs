@@ -55,7 +55,14 @@ impl Object {
     pub fn pod_health(&self) -> Option<Health> {
         let unschedulable =
             self.condition("PodScheduled").is_some_and(|c| c.reason == "Unschedulable");
-        Some(if unschedulable { Health::Broken } else { self.pod_columns()?.health() })
+        // A lost node's pods keep their containers' last states, and only this condition changes.
+        let is_unready =
+            self.detail == Detail::Whole && self.condition("Ready").is_some_and(|it| !it.is_true());
+        Some(match self.pod_columns()?.health() {
+            _ if unschedulable => Health::Broken,
+            Health::Healthy if is_unready => Health::Unready,
+            health => health,
+        })
     }
 }
 

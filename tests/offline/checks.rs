@@ -124,8 +124,11 @@ fn run(file: &str) {
         let mut objects = cluster();
         edit(&mut objects, &fault);
         let faulty = scan(&objects, log.as_deref());
-        let is_first = summary(&faulty).first() == Some(&finds);
-        if !is_first || !faulty.findings[0].cites(&cites) || faulty.causes().len() > 1 {
+        // A pod that is down comes before a warning that it leads to.
+        let is_bare = |it: &String| it.contains(" workload-down@") && finds.starts_with("warning");
+        let first = summary(&faulty).iter().take_while(|it| is_bare(it)).count();
+        let is_first = summary(&faulty).get(first) == Some(&finds);
+        if !is_first || !faulty.findings[first].cites(&cites) || faulty.causes().len() > 1 {
             let evidence = faulty.findings.first().map(|it| &it.evidence);
             mistakes.push(format!("not {finds}: {:?} {evidence:?}", summary(&faulty)));
         }

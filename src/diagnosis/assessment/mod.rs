@@ -15,12 +15,15 @@ use super::{
 use crate::{model::*, signature::Signature};
 pub(super) use health::is_snapshot;
 pub(super) use text::SurroundingsCache;
+use ties::Tied;
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Assessment {
     pub harm: Harm,
     /// The impacts that it is tied to, by their places in the list.
     pub ties: Vec<usize>,
+    /// It is tied only to its callers' impacts, and nothing of its own is seen to be hurt.
+    pub is_seen_from_callers: bool,
     pub timing: Timing,
     pub specificity: Specificity,
     pub persistence: Persistence,
@@ -224,8 +227,10 @@ pub(super) struct Context<'a, 'b> {
 pub(super) fn assess(context: Context, suspects: &mut [Suspect], cache: &mut SurroundingsCache) {
     let (input, health) = (context.input, health::Health::new(context));
     let (tied, mut reader) = (ties::find(context, suspects), text::Reader::new(input, cache));
-    for (suspect, (ties, timing)) in suspects.iter_mut().zip(tied) {
+    for (suspect, Tied { own, of_callers, timing }) in suspects.iter_mut().zip(tied) {
         let stated = suspect.assessment.stated.unwrap_or(suspect.severity);
+        let is_seen_from_callers = own.is_empty() && !of_callers.is_empty();
+        let ties = if is_seen_from_callers { of_callers } else { own };
         let harm = match (ties.is_empty(), timing) {
             (false, _) => Harm::Seen,
             (true, Timing::Fits) => health.harm(suspect),
@@ -243,6 +248,7 @@ pub(super) fn assess(context: Context, suspects: &mut [Suspect], cache: &mut Sur
         let mut assessment = Assessment {
             harm,
             ties,
+            is_seen_from_callers,
             timing,
             specificity,
             source,

@@ -36,8 +36,15 @@ struct Ties<'a, 'b> {
     by_name: HashMap<&'b str, Vec<(usize, &'b ObjectRef)>>,
 }
 
-/// For each suspect, its impacts. If there are none, the timing says whether that is why.
-pub(super) fn find(context: Context, suspects: &[Suspect]) -> Vec<(Vec<usize>, Timing)> {
+#[derive(Default)]
+pub(super) struct Tied {
+    pub own: Vec<usize>,
+    pub of_callers: Vec<usize>,
+    /// If it has no impacts of its own, whether that is for its times.
+    pub timing: Timing,
+}
+
+pub(super) fn find(context: Context, suspects: &[Suspect]) -> Vec<Tied> {
     let ties = Ties::new(context);
     let is_live =
         |it: &Suspect| it.is_active() && !it.signature.noise && !context.impacts.all().is_empty();
@@ -51,12 +58,12 @@ pub(super) fn find(context: Context, suspects: &[Suspect]) -> Vec<(Vec<usize>, T
     let is_shared = |effect| {
         matches!(effect, Effect::Dns | Effect::ApiDown | Effect::Admission | Effect::Sandbox)
     };
-    for (suspect, (impacts, _)) in
+    for (suspect, Tied { own: impacts, .. }) in
         suspects.iter().zip(&found).filter(|(it, _)| is_shared(it.signature.effect))
     {
         victims.entry(suspect.signature.effect).or_default().extend(impacts);
     }
-    for (suspect, (impacts, timing)) in suspects.iter().zip(&mut found) {
+    for (suspect, Tied { own: impacts, timing, .. }) in suspects.iter().zip(&mut found) {
         if impacts.is_empty()
             && is_live(suspect)
             && suspect.trust == Trust::Cluster
@@ -123,7 +130,7 @@ impl<'a, 'b> Ties<'a, 'b> {
         ties
     }
 
-    fn of(&self, suspect: &Suspect) -> (Vec<usize>, Timing) {
+    fn of(&self, suspect: &Suspect) -> Tied {
         let input = self.context.input;
         let mut candidates = self.own(suspect);
         candidates.extend(self.on_its_node(suspect));
@@ -133,10 +140,11 @@ impl<'a, 'b> Ties<'a, 'b> {
         }
         let timings: Vec<_> =
             candidates.into_iter().map(|at| (self.timing(suspect, at), at)).collect();
-        let mut tied: BTreeSet<_> =
-            timings.iter().filter(|it| it.0 == Timing::Fits).map(|it| it.1).collect();
-        tied.extend(self.of_callers(suspect));
-        (tied.into_iter().collect(), timings.iter().map(|it| it.0).min().unwrap_or_default())
+        Tied {
+            own: timings.iter().filter(|it| it.0 == Timing::Fits).map(|it| it.1).collect(),
+            of_callers: self.of_callers(suspect),
+            timing: timings.iter().map(|it| it.0).min().unwrap_or_default(),
+        }
     }
 
     /// The impacts on its object, on what uses that, and on what it is known to affect.

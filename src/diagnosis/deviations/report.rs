@@ -12,6 +12,7 @@ use super::{
     wording,
     workload::{Hurt, Workload, latest},
 };
+use crate::diagnosis::wording::gist;
 use crate::{
     diagnosis::{
         gather::speaker_of,
@@ -101,7 +102,7 @@ pub(super) fn report<'a>(
     };
     let rates = error.replicas.iter().map(|it| rate(measure::recent(latest(it, error.all_since))));
     let which = wording::error(&error.deviation, since.map(|_| rates.sum()));
-    let summary = format!("{} logs {which}: {}", name(workload), wording::gist(&line.text));
+    let summary = format!("{} logs {which}: {}", name(workload), gist(&line.text));
     found.suspects.extend(
         suspects(workload, error, "new-error", since, &summary, None).into_iter().map(
             |mut suspect| {

@@ -7,8 +7,6 @@ use super::{
 };
 use crate::{model::*, secret, timeline::Point};
 
-const LONGEST_GIST: usize = 110;
-
 /// `fails 100% of requests since 14:51:45 UTC; it failed none before`
 pub(super) fn predicate(deviation: &Deviation, share: f64, since: Option<Time>) -> String {
     let Deviation { measure, during, baseline, .. } = *deviation;
@@ -84,17 +82,6 @@ pub(super) fn one_of(replicas: usize) -> String {
     const NUMBERS: [&str; 8] = ["two", "three", "four", "five", "six", "seven", "eight", "nine"];
     let word = replicas.checked_sub(2).and_then(|at| NUMBERS.get(at));
     format!("One of {} replicas", word.map_or(replicas.to_string(), |it| it.to_string()))
-}
-
-/// Secrets go first: cut off from its key, a password could not be told from a word.
-pub(super) fn gist(line: &str) -> String {
-    let gist = printable(LineFacts::gist(&secret::redact(line)).trim_end_matches(':')).into_owned();
-    match gist.char_indices().nth(LONGEST_GIST) {
-        Some((end, _)) => {
-            format!("{}…", gist[..end].rsplit_once(' ').map_or(&gist[..end], |it| it.0))
-        }
-        None => gist,
-    }
 }
 
 fn percent(share: f64) -> String {

@@ -33,7 +33,7 @@ pub(in crate::diagnosis) fn failing_calls(
             suspect.evidence.iter().rev().flat_map(|line| graph.named_in(&line.text, workload));
         let called =
             named.filter(|it| it.edge == Edge::Calls).map(|it| full_name(&it.object)).next();
-        let Some(called) = called.or_else(|| unknown_service(suspect)) else { continue };
+        let Some(called) = called.or_else(|| unknown_service(input, suspect)) else { continue };
         let impact = impacts.entry(workload).or_insert_with(|| Impact {
             kind: ImpactKind::FailingWork,
             object: workload.clone(),
@@ -69,8 +69,14 @@ fn is_most_of_its_log(input: DiagnosisInput, suspect: &Suspect) -> bool {
 }
 
 /// A name that only the cluster's DNS could answer.
-fn unknown_service(suspect: &Suspect) -> Option<String> {
+fn unknown_service(input: DiagnosisInput, suspect: &Suspect) -> Option<String> {
     let host =
         &suspect.values.get("host").filter(|_| suspect.signature.effect == Effect::Dns)?.text;
-    (!host.contains('.') || host.contains(".svc")).then(|| host.clone())
+    let is_domain = |last: &str| {
+        last.bytes().all(|it| it.is_ascii_alphabetic())
+            && input.state.in_namespace(Kind::Service, last).next().is_none()
+    };
+    let is_outside =
+        !host.contains(".svc") && host.rsplit_once('.').is_some_and(|(_, last)| is_domain(last));
+    (!is_outside).then(|| host.clone())
 }

@@ -75,8 +75,13 @@ fn of(known: &Impacts, suspect: &Suspect) -> Option<Impact> {
                 (ImpactKind::Unreachable, own, Extent::Partial, "has calls that don't get through")
             }
         },
-        (_, Kind::Pod | Kind::Node) => return None,
         _ if concerned().chain([own]).any(is_hurt) => return None,
+        (Effect::AppError, Kind::Pod)
+            if suspect.evidence.iter().any(|line| line.place.is_some()) =>
+        {
+            (ImpactKind::FailingWork, own, Extent::Partial, "logs failures that its settings cause")
+        }
+        (_, Kind::Pod | Kind::Node) => return None,
         _ => held_up(ImpactKind::NotReconciled, "is not in the state that it asks for"),
     };
     let text = format!("{} {text}", full_name(object));

@@ -150,12 +150,9 @@ fn state(
         Health::Completed if pod.status.all_containers().all(|it| it.restart_count == 0) => {
             PodState::Over
         }
-        // A lost node's pods keep their containers' last states, and only the condition changes.
-        Health::Healthy if unready.is_none() => restarts(input, object, pod, events),
+        Health::Healthy => restarts(input, object, pod, events),
         _ if is_node_in_transit || (is_unscheduled && is_promised_a_node) => PodState::AwaitingNode,
-        Health::Unready | Health::Healthy if is_starting(input, object, pod, events) => {
-            PodState::Starting
-        }
+        Health::Unready if is_starting(input, object, pod, events) => PodState::Starting,
         _ => PodState::Down { since: since.or(created) },
     }
 }

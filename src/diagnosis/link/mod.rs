@@ -166,10 +166,18 @@ fn by_signatures(findings: &Findings, links: &mut Links) {
             let cause = Some(&findings.all[place].1).filter(|it| can_explain(it, effect))?;
             Some((place, *at, signatures::reason(cause, effect)?))
         });
-        proposals.extend(reasons.take(MOST_CAUSES));
+        let mut reasons: Vec<_> = reasons.take(2 * MOST_CAUSES).collect();
+        // A signature that names this very symptom knows more than one that could merely lead to it.
+        let names_it = |place: usize| {
+            let cause = &findings.all[place].1;
+            cause.finding.is_alarm()
+                && cause.signature.explains.entries().any(|(_, name)| name == effect.finding.id)
+        };
+        reasons.sort_by_key(|&(place, ..)| !names_it(place));
+        proposals.extend(reasons.into_iter().take(MOST_CAUSES).map(|it| (!names_it(it.0), it)));
     }
     proposals.sort();
-    for (place, effect, reason) in proposals {
+    for (_, (place, effect, reason)) in proposals {
         links.add(effect, findings.all[place].0, reason);
     }
 }

@@ -64,7 +64,9 @@ impl<'a> Located<'a> {
             .iter()
             .map(|id| id.name.as_str())
             .chain(pods.map(|pod| pod.spec.node_name.as_str()));
-        let hurt = impacts().map(|it| it.object.clone()).filter(|it| it.kind != Kind::Node);
+        let hurt = impacts()
+            .map(|it| it.object.clone())
+            .filter(|it| it.kind != Kind::Node && !assessment.is_seen_from_callers);
         let own = impacts().filter(|it| finding.objects.contains(&it.object));
         Some(Self {
             finding,

@@ -69,11 +69,17 @@ pub(super) fn is_stray_guess(cause: &Located, effect: &Located) -> bool {
 /// A specific symptom tells more than a class does, so it is preferred.
 pub fn name_inner_errors(input: DiagnosisInput, findings: &mut [Finding], links: &Links) {
     let signature = |finding: &Finding| input.catalogue.get(&finding.id);
-    let (mut symptoms, mut classes) = (HashMap::new(), HashMap::new());
+    let (mut symptoms, mut classes, mut lines) = (HashMap::new(), HashMap::new(), HashMap::new());
     for (finding, causes) in findings.iter().zip(&links.0) {
         let is_specific = signature(finding).is_some_and(|it| !it.generic);
         for (at, reason) in causes {
             let cause = &findings[*at];
+            if let Some(words) = finding.values.get("error").filter(|_| {
+                signature(cause).is_some_and(|it| it.is_comparison())
+                    && finding.id == unrecognized::ID
+            }) {
+                lines.entry(*at).or_insert_with(|| words.text.clone());
+            }
             let is_wrapper = finding.confidence > Confidence::Possible
                 && signature(cause).is_some_and(|it| it.generic && !is_class(it));
             let is_wrapped =
@@ -91,7 +97,7 @@ pub fn name_inner_errors(input: DiagnosisInput, findings: &mut [Finding], links:
         }
     }
     for (at, finding) in findings.iter_mut().enumerate() {
-        if let Some(inner) = symptoms.get(&at).or(classes.get(&at)) {
+        if let Some(inner) = symptoms.get(&at).or(classes.get(&at)).or(lines.get(&at)) {
             finding.title += &format!(" ({inner})");
         }
     }

@@ -11,7 +11,7 @@ use crate::{
         gather::cite,
         memo::Memo,
         wording::{
-            Aftermath, Trouble, is_complaint_of, is_frame, is_spoken, is_traceback, opening,
+            Aftermath, Trouble, gist, is_complaint_of, is_frame, is_spoken, is_traceback, opening,
             says_it_makes_do, trouble,
         },
     },
@@ -30,12 +30,22 @@ pub struct LogExcerpt {
     /// In the log's order.
     pub lines: Vec<Evidence>,
     pub worst: Option<Trouble>,
+    /// What the worst line says, for a title.
+    gist: Option<String>,
     /// The program was seen working after its worst line.
     pub has_gone_on: bool,
     pub count: u64,
     pub host: Option<String>,
     /// The log had lines, and none could be read back.
     pub is_lost: bool,
+}
+
+impl LogExcerpt {
+    pub fn values(&self) -> Values {
+        let gist =
+            self.gist.as_ref().and_then(|it| Value::checked(it, ValueType::Text, Provenance::Line));
+        gist.map(|it| ("error".to_owned(), it)).into_iter().collect()
+    }
 }
 
 pub fn of(input: DiagnosisInput, cache: &mut TailCache, log: &StreamSummary) -> Arc<LogExcerpt> {
@@ -78,6 +88,13 @@ fn pick(input: DiagnosisInput, stream: &Arc<Stream>, start: u64, lines: &[Line])
     LogExcerpt {
         lines: chosen.iter().map(|&at| cite(stream, start + at as u64, &lines[at], None)).collect(),
         worst: troubled.first().map(|&(trouble, _)| trouble),
+        gist: troubled.first().map(|&(_, at)| {
+            // A trace names what was thrown, and the last such line is the innermost cause.
+            let thrown = with_trace(lines, at)
+                .into_iter()
+                .filter(|&at| LineFacts::names_exception(&lines[at].text));
+            gist(&lines[thrown.max().unwrap_or(at)].text)
+        }),
         has_gone_on: troubled.first().is_some_and(|&(_, at)| {
             opening(&lines[..=at]).is_some_and(says_it_makes_do)
                 || Aftermath::of(&lines[at + 1..]) == Aftermath::WentOn

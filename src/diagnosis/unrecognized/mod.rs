@@ -2,7 +2,10 @@
 
 mod log_excerpt;
 
-use std::collections::{BTreeSet, HashSet};
+use std::{
+    collections::{BTreeSet, HashSet},
+    sync::Arc,
+};
 
 use super::{
     Assessed, DiagnosisInput,
@@ -32,7 +35,7 @@ pub(super) fn find<'a>(
     // A last resort says where the fault lies and not what it is, so the lines are still worth reading.
     let tells_why = |key: &str| {
         let id = key.split('@').next().unwrap_or(key);
-        !input.catalogue.get(id).is_some_and(Signature::is_last_resort)
+        input.catalogue.get(id).is_some_and(|it| it.role == Role::Cause && !it.is_last_resort())
     };
     let explained = findings.iter().filter(|it| {
         it.is_alarm()
@@ -57,17 +60,10 @@ pub(super) fn find<'a>(
             Some(pod) if explained.contains(&pod.id) => None,
             // A pasted pod that is merely not ready may be starting.
             Some(pod) if pod.detail != Detail::Whole && !has_failed(pod) => None,
-            Some(pod) => of_pod(input, cache, signature, pod, is_named),
-            None => (!is_named).then(|| Suspect {
-                first: impact.since,
-                evidence: vec![Evidence::about(&impact.object, &impact.text)],
-                ..Suspect::new(
-                    signature,
-                    Basis::Status,
-                    subject_of(input, &impact.object, None),
-                    Witness::Api,
-                )
-            }),
+            pod => {
+                let logged = pod.and_then(|pod| of_pod(input, cache, signature, pod));
+                logged.or_else(|| (!is_named).then(|| without_a_word(input, impact, pod))?)
+            }
         }
     };
     let mut suspects: Vec<_> = unexplained.filter_map(of_impact).collect();
@@ -122,7 +118,6 @@ fn of_pod<'a>(
     cache: &mut TailCache,
     signature: &'a Signature,
     pod: &Object,
-    is_named: bool,
 ) -> Option<Suspect<'a>> {
     let crashed = pod
         .pod()?
@@ -135,16 +130,9 @@ fn of_pod<'a>(
         .iter()
         .map(|log| log_excerpt::of(input, cache, log))
         .max_by_key(|excerpt| (excerpt.worst, !excerpt.lines.is_empty()));
-    let evidence = match excerpt
-        .filter(|it| !it.lines.is_empty() && (it.worst.is_some() || has_failed(pod)))
-    {
-        Some(excerpt) => excerpt.lines.clone(),
-        None if is_named => return None,
-        None => vec![Evidence::about(
-            &pod.id,
-            format!("The pod's status is {}", pod.pod_columns()?.status),
-        )],
-    };
+    let excerpt =
+        excerpt.filter(|it| !it.lines.is_empty() && (it.worst.is_some() || has_failed(pod)))?;
+    let evidence = excerpt.lines.clone();
     let times = evidence.iter().filter_map(|line| line.time);
     let subject = subject_of(input, &pod.id, crashed.map(|status| status.name.as_str()));
     Some(Suspect {
@@ -154,7 +142,29 @@ fn of_pod<'a>(
             .and_then(ContainerStatus::last_exit)
             .and_then(Terminated::lifetime),
         evidence,
+        values: excerpt.values(),
         ..Suspect::new(signature, Basis::Status, subject, Witness::ContainerLog)
+    })
+}
+
+/// What is hurt is a finding even where nothing at all is said of it.
+fn without_a_word<'a>(
+    input: DiagnosisInput<'a>,
+    impact: &Impact,
+    pod: Option<&Arc<Object>>,
+) -> Option<Suspect<'a>> {
+    let id = pod.map_or(&impact.object, |pod| &pod.id);
+    let row = pod.and_then(|pod| pod.pod_columns());
+    let line = row.map_or(impact.text.clone(), |row| {
+        format!("{} {}/{} {}", id.name, row.ready, row.containers, row.status)
+    });
+    let summary = Value::checked(&impact.text, ValueType::Text, Provenance::Object);
+    let signature = input.catalogue.get("workload-down")?;
+    Some(Suspect {
+        first: impact.since,
+        values: summary.map(|it| ("summary".to_owned(), it)).into_iter().collect(),
+        evidence: vec![Evidence::about(id, line)],
+        ..Suspect::new(signature, Basis::Status, subject_of(input, id, None), Witness::Api)
     })
 }
 
@@ -183,6 +193,7 @@ fn of_log<'a>(
         first: times.clone().min(),
         last: times.max(),
         evidence: excerpt.lines.clone(),
+        values: excerpt.values(),
         ..Suspect::new(signature, Basis::Log(context), subject, witness)
     };
     if !is_fatal {

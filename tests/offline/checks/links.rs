@@ -79,7 +79,10 @@ ValidatingWebhookConfiguration//guard:
         None,
     );
     assert_eq!(scan.causes().len(), 2, "{:?}", summary(&scan));
-    assert_eq!(scan.get("service-no-ready-endpoints").explained_by, [""; 0]);
+    assert_eq!(
+        scan.get("service-no-ready-endpoints").explained_by,
+        ["workload-down@deployment/shop/web"]
+    );
 }
 
 #[test]

@@ -45,10 +45,10 @@
       reason: ScalingReplicaSet
       message: Scaled down replica set web-2 from 3 to 0
   lookalike: {Event/shop/scaled: null}
-- finds: warning symptom service-no-ready-endpoints@service/shop/web
+- finds: error symptom workload-down@deployment/shop/web
   cites: 0/1 Running
   fault: {Service/shop/web-metrics: null, Pod/shop/web-2-a: {status.containerStatuses.0.ready: false}}
-  lookalike: {Pod/shop/web-2-b: {like: Pod/shop/web-2-a, status.containerStatuses.0.ready: true}}
+  lookalike: {Pod/shop/web-2-a: {status.containerStatuses.0.state.running.startedAt: "2026-04-02T11:59:50Z"}}
 
 - finds: error cause env-service-not-found@pod/shop/client
   cites: there is web

@@ -5,7 +5,11 @@ use super::*;
 /// `web` calls `api`, which calls `db`. The database has been down for that long.
 pub fn three_tiers(down_for: i64) -> Estate {
     let estate = Estate::new().app(pod("web")).app(pod("api")).app(out_of_memory("db", down_for));
-    estate.logs("api", [600, 0], &refused("db")).logs("web", [600, 0], &refused("api"))
+    estate.logs("api", [600, 0], &refused("db")).logs(
+        "web",
+        [600, 0],
+        r#"level=error url=http://api:7000/ status=502"#,
+    )
 }
 
 fn roots(scan: &Scan) -> Vec<&str> {
@@ -51,7 +55,7 @@ fn thirty_clients_of_one_database_are_one_finding() {
 fn a_server_that_stays_ready_is_blamed_for_what_its_clients_suffer() {
     let scan = |began| {
         let estate = Estate::new().app(unready(pod("api"), 50)).app(pod("db"));
-        let estate = estate.logs("api", [60, 0], "ERROR query on db:7000 failed: i/o timeout");
+        let estate = estate.logs("api", [60, 0], "ERROR dial tcp db:7000: i/o timeout");
         estate.logs("db", [began, 0], "ERROR write /data/1: no space left on device").scan()
     };
     assert_eq!(roots(&scan(60)), ["no-space-left@deployment/shop/db"]);

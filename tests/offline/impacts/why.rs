@@ -5,7 +5,8 @@ use super::{incidents::three_tiers, *};
 #[test]
 fn it_shows_what_an_object_depends_on_and_nothing_else() {
     let home = three_tiers(600).app(out_of_memory("mail", 90)).app(pod("till")).save();
-    let why = |object: &str| Scan::printed_by(&home.run(&["why", object, "input", "--format", "json"]));
+    let why =
+        |object: &str| Scan::printed_by(&home.run(&["why", object, "input", "--format", "json"]));
     for object in ["deploy/web", "service/shop/web", &format!("pod/{}", pod_name("web"))] {
         let scan = why(object);
         assert_eq!((scan.code, &*scan.findings[0].key), (Some(1), "oom-killed@deployment/shop/db"));
