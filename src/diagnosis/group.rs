@@ -48,8 +48,10 @@ pub(super) fn group<'a>(
 
 fn key(suspect: &Suspect, scope: Scope) -> String {
     let Subject { object, workload, node, .. } = &suspect.subject;
-    let (owner, node) =
-        (workload.as_ref().or(object.as_ref()).cloned(), node.as_deref().map(ObjectRef::node));
+    let (owner, node) = (
+        suspect.about.as_ref().or(workload.as_ref()).or(object.as_ref()).cloned(),
+        node.as_deref().map(ObjectRef::node),
+    );
     let place = match scope {
         Scope::Workload => owner.or(node),
         Scope::Node => node.or(owner),
@@ -120,7 +122,15 @@ fn finding(
             it.assessment.harm,
             is_trusted && it.scope != Scope::Workload,
         );
-        Reverse((weight, is_present(it), it.values.len(), is_trusted, it.witness, it.last))
+        Reverse((
+            weight,
+            it.about.is_none(),
+            is_present(it),
+            it.values.len(),
+            is_trusted,
+            it.witness,
+            it.last,
+        ))
     });
     let lead = suspects.first()?;
     let signature = lead.signature;
@@ -197,7 +207,9 @@ fn objects(scope: Scope, subject: &Subject, suspects: &[Suspect]) -> Vec<ObjectR
     let own: BTreeSet<_> = suspects.iter().flat_map(|it| &it.subject.object).collect();
     let affected: BTreeSet<_> = suspects.iter().flat_map(|it| &it.affects).collect();
     let mut seen = HashSet::new();
+    let server = suspects.iter().find_map(|it| it.about.as_ref());
     node.iter()
+        .chain(server)
         .chain(workloads)
         .chain(own)
         .chain(affected)

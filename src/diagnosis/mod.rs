@@ -25,6 +25,7 @@ mod rank;
 mod recovery;
 mod resources;
 mod ruled_out;
+mod servers;
 mod statuses;
 mod suspect;
 mod trust;
@@ -86,6 +87,7 @@ impl Diagnostician {
             workload.for_each(|it| graph.note_errors(it, &suspect.evidence));
         }
         let (pods, graph) = (&pods, &graph);
+        servers::blame(input, graph, &mut suspects);
         let calls = impacts::failing_calls(input, graph, &impacts, &suspects);
         impacts.extend(calls.into_iter().filter(|it| !deviations.is_serving(&it.object)));
 

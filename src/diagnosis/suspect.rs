@@ -16,6 +16,8 @@ pub(super) struct Suspect<'a> {
     pub signature: &'a Signature,
     pub basis: Basis,
     pub subject: Subject,
+    /// The workload at fault, where the subject only repeats what that one told it.
+    pub about: Option<ObjectRef>,
     /// Empty if unknown, or if the subject is not a pod.
     pub pod_uid: String,
     pub witness: Witness,
@@ -77,6 +79,7 @@ impl<'a> Suspect<'a> {
             signature,
             basis,
             subject,
+            about: None,
             pod_uid: String::new(),
             witness,
             trust: Trust::Cluster,

@@ -44,6 +44,8 @@ pub struct Signature {
     #[serde(default)]
     pub supersedes: Vec<String>,
     #[serde(default)]
+    pub server: Vec<String>,
+    #[serde(default)]
     pub beside: Vec<String>,
     #[serde(default)]
     pub same_as: Vec<String>,

@@ -5,7 +5,7 @@ use super::{
     measure::{self, Measure, median},
     series::{Deviation, Source},
 };
-use crate::{model::*, secret, timeline::Point};
+use crate::{model::*, timeline::Point};
 
 /// `fails 100% of requests since 14:51:45 UTC; it failed none before`
 pub(super) fn predicate(deviation: &Deviation, share: f64, since: Option<Time>) -> String {

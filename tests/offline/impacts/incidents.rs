@@ -110,3 +110,15 @@ fn a_dead_node_explains_its_pods_and_their_callers() {
     );
     assert!(scan.findings[0].objects.contains(&"deployment/shop/api".to_owned()));
 }
+
+#[test]
+fn what_clients_repeat_of_their_server_is_one_finding_on_the_server() {
+    let mut redis = pod("cache");
+    redis["spec"]["containers"][0]["image"] = "example.test/redis:7".into();
+    let line = "ERROR OOM command not allowed when used memory > 'maxmemory'";
+    let estate =
+        Estate::new().app(redis).app(unready(pod("api"), 50)).app(unready(pod("mail"), 50));
+    let scan = estate.logs("api", [60, 0], line).logs("mail", [60, 0], line).scan();
+    assert_eq!(roots(&scan), ["redis-out-of-memory@deployment/shop/cache"], "{scan:#?}");
+    assert_eq!(scan.findings[0].objects[0], "deployment/shop/cache");
+}
