@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{model::*, timeline::shape};
 
-const MOST_EVIDENCE: usize = 10;
+pub(super) const MOST_EVIDENCE: usize = 10;
 
 #[derive(Default)]
 struct Group<'a> {

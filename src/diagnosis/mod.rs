@@ -36,7 +36,7 @@ mod wording;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use crate::model::{Finding, FindingState, Impact, Request, Skipped};
+use crate::model::{Finding, FindingState, Impact, ObjectRef, Request, Skipped};
 use assessment::Context;
 pub use checks::used_values;
 pub use graph::dependencies;
@@ -88,8 +88,9 @@ impl Diagnostician {
         }
         let (pods, graph) = (&pods, &graph);
         servers::blame(input, graph, &mut suspects);
+        let is_serving = |workload: &ObjectRef| deviations.is_serving(workload);
         let calls = impacts::failing_calls(input, graph, &impacts, &suspects);
-        impacts.extend(calls.into_iter().filter(|it| !deviations.is_serving(&it.object)));
+        impacts.extend(calls.into_iter().filter(|it| !is_serving(&it.object)));
 
         // The checks lean on messages only as far as those are seen to do harm.
         let context = Context { input, pods, impacts: &impacts, graph };
@@ -98,7 +99,7 @@ impl Diagnostician {
         let mut limits = checks::run(&mut inspection, &suspects);
         let mut wants = inspection.finish(&mut suspects);
         wants.extend(suspects.iter().filter_map(|suspect| recovery::review_wanted(input, suspect)));
-        impacts.extend(impacts::shown_by_comparisons(&impacts, &suspects));
+        impacts.extend(impacts::shown_by_comparisons(&impacts, &suspects, is_serving));
 
         let change_log =
             changes::ChangeLog::new(input.state, input.is_rewound.then_some(input.now));

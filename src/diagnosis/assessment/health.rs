@@ -5,7 +5,7 @@ use crate::{
     diagnosis::{
         impacts::PodState,
         own_pod,
-        suspect::{Basis, Suspect},
+        suspect::{Basis, LAST_LINES, Suspect},
     },
     model::{self, *},
 };
@@ -16,11 +16,33 @@ pub(in crate::diagnosis) fn is_snapshot(input: DiagnosisInput) -> bool {
     is_whole(Kind::Pod) || (input.is_live && is_whole(Kind::Node))
 }
 
+/// A tool such as `kind export logs` saves every log, so nobody brought any one line for a reason.
+fn has_every_log(input: DiagnosisInput) -> bool {
+    let logs = input.logs.streams();
+    let has = |name| logs.iter().any(|it| it.stream.pod().is_some_and(|pod| pod.name.starts_with(name)));
+    ["kube-apiserver", "kube-controller-manager", "kube-scheduler", "etcd"].into_iter().all(has)
+}
+
+/// Whether its log went on without it for much longer than it had ever paused. Order stands in for time.
+fn has_stopped(suspect: &Suspect) -> bool {
+    suspect.log().is_some_and(|log| {
+        let spacing = log.lines_since_first.saturating_sub(log.lines_after) / suspect.count.max(1);
+        let times = suspect.first.zip(suspect.last).zip(log.reached);
+        let is_long = times.is_some_and(|((first, last), end)| {
+            end.duration_since(last).as_secs() > last.duration_since(first).as_secs().max(60)
+        });
+        log.lines_after > LAST_LINES.max(4 * spacing) || (is_long && log.lines_after > 0)
+    })
+}
+
 pub(super) struct Health<'a, 'b> {
     context: Context<'a, 'b>,
     pub is_snapshot: bool,
     /// The nodes are known too, so nothing that a stray log tells of can be out of sight.
     is_whole_cluster: bool,
+    has_every_log: bool,
+    /// That tool also listed a ready node and its pods, and each of them runs.
+    runs_every_pod: bool,
 }
 
 impl<'a, 'b> Health<'a, 'b> {
@@ -28,18 +50,29 @@ impl<'a, 'b> Health<'a, 'b> {
         let is_snapshot = is_snapshot(context.input);
         let has_nodes =
             context.input.state.of_kind(Kind::Node).any(|it| it.detail == Detail::Whole);
-        Self { context, is_snapshot, is_whole_cluster: is_snapshot && has_nodes }
+        let (state, has_every_log) = (context.input.state, !is_snapshot && has_every_log(context.input));
+        let runs_every_pod = has_every_log
+            && state.pod_count() > 0
+            && state.of_kind(Kind::Node).any(|it| it.is_ready())
+            && state.of_kind(Kind::Pod).all(|it| it.pod_health() >= Some(model::Health::Healthy));
+        Self { context, is_snapshot, is_whole_cluster: is_snapshot && has_nodes, has_every_log, runs_every_pod }
     }
 
     pub fn harm(&self, suspect: &Suspect) -> Harm {
         let works = match (&suspect.subject.object, &suspect.subject.node) {
             _ if matches!(suspect.basis, Basis::Connection { .. }) => false,
+            _ if self.runs_every_pod || (self.has_every_log && has_stopped(suspect) && !self.is_of_failing_pod(suspect)) => true,
             (Some(id), _) if id.kind == Kind::Pod => self.pod_works(suspect, id),
             (Some(id), _) => self.object_works(id),
             (None, Some(node)) => self.object_works(&ObjectRef::node(node)),
             (None, None) => self.is_whole_cluster,
         };
         if works { Harm::None } else { Harm::Presumed }
+    }
+
+    fn is_of_failing_pod(&self, suspect: &Suspect) -> bool {
+        let pod = own_pod::find(self.context.input, suspect);
+        suspect.signature.fatal && pod.is_none_or(|(pod, _)| pod.pod_health() < Some(model::Health::Healthy)) && suspect.subject.pod().is_some()
     }
 
     fn pod_works(&self, suspect: &Suspect, id: &ObjectRef) -> bool {

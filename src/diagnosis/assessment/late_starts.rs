@@ -19,6 +19,8 @@ pub(super) struct LateStarts<'a>(HashMap<(&'a str, Option<&'a ObjectRef>), Lates
 struct Latest {
     start: Option<Time>,
     trouble: Option<Time>,
+    /// A controller's report that it has done its work, such as `IPAllocated` or `EnsuredLoadBalancer`.
+    done: Option<Time>,
     scheduled: Option<Time>,
     turned_down: Option<Time>,
     has_restarted: bool,
@@ -38,6 +40,10 @@ impl<'a> LateStarts<'a> {
                 }
                 _ => {}
             }
+            let is_done = ["Allocated", "Assigned", "Ensured", "Succe", "Issued"].iter().any(|it| event.reason.contains(it));
+            if is_done && !event.warning && event.about.as_ref().is_some_and(|it| it.kind != Kind::Pod && !it.kind.is_workload()) {
+                latest.done = latest.done.max(event.last);
+            }
             if event.reason == "Started" {
                 latest.has_restarted |= event.count > 1;
                 latest.start = latest.start.max(event.last);
@@ -49,7 +55,8 @@ impl<'a> LateStarts<'a> {
     }
 
     /// Whether an event kept a pod from a node and it has got one since, or kept it from starting
-    /// and a container started after every warning beside it.
+    /// and a container started after every warning beside it. For another object, whether its
+    /// controller has reported success since.
     pub fn follow(&self, suspect: &Suspect) -> bool {
         use Effect::*;
         let holds_up_start = matches!(
@@ -58,7 +65,7 @@ impl<'a> LateStarts<'a> {
         );
         let is_the_scheduler_s = suspect.evidence.iter().all(|row| row.text.contains(TURNED_DOWN));
         self.beside(suspect).any(|it| {
-            (holds_up_start && it.start > it.trouble)
+            (holds_up_start && it.start > it.trouble) || it.done > it.trouble
                 || (is_the_scheduler_s && it.scheduled > it.turned_down)
         })
     }

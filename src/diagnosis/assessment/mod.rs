@@ -146,7 +146,7 @@ pub(super) enum Doubt {
     MakesDo,
     #[strum(to_string = "the program reported success after it")]
     WentOn,
-    #[strum(to_string = "the pod has got past it since")]
+    #[strum(to_string = "a later event shows that it got past that")]
     GotPast,
     #[strum(to_string = "it failed only in the container's first seconds")]
     WarmUp,

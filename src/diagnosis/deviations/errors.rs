@@ -35,15 +35,15 @@ pub(super) fn find<'a>(series: &Series<'a>) -> Vec<Deviation<'a>> {
         let is_fair =
             |past: &Baseline| span(past.points) >= SHORTEST_PAST && was_rarer(past.points);
         let harm = |baseline: &Baseline| harm(series, &it, baseline);
-        if let Some(baseline) = it.unlike(SIGNIFICANT / 2.0, |it| is_fair(it) && harm(it).is_some())
+        // A leader logs errors that its followers never do, and a standby none of the leader's work.
+        let is_own = |baseline: &Baseline| baseline.source != Source::Sibling && is_fair(baseline);
+        if let Some(baseline) = it.unlike(SIGNIFICANT / 2.0, |it| is_own(it) && harm(it).is_some())
         {
             return Some(it.deviation(Some(baseline), harm(&baseline)));
         }
         if has_never_worked(series, &it) {
             return Some(it.deviation(None, Some(Extent::Total)));
         }
-        // A leader logs errors that its followers never do.
-        let is_own = |baseline: &Baseline| baseline.source != Source::Sibling && is_fair(baseline);
         let baseline = it.unlike(SIGNIFICANT, is_own).or_else(|| after_silence(series, &it))?;
         (it.seconds < NEWS).then(|| it.deviation(Some(baseline), None))
     };

@@ -10,8 +10,17 @@ use crate::{
 pub(in crate::diagnosis) fn shown_by_comparisons(
     known: &Impacts,
     suspects: &[Suspect],
+    is_serving: impl Fn(&ObjectRef) -> bool,
 ) -> Vec<Impact> {
-    suspects.iter().filter_map(|suspect| of(known, suspect)).collect()
+    // What its callers do their work without, such as a trace collector, is optional.
+    let is_optional = |suspect: &&Suspect| {
+        let own = suspect.subject.workload.iter().filter(|_| suspect.subject.pod().is_some());
+        let mut callers = own.chain(suspect.affects.iter().filter(|it| it.kind.is_workload())).peekable();
+        matches!(suspect.signature.effect, Effect::Routing | Effect::Dns | Effect::Connection)
+            && callers.peek().is_some()
+            && callers.all(|it| is_serving(it) && known.on(it).next().is_none())
+    };
+    suspects.iter().filter(|it| !is_optional(it)).filter_map(|suspect| of(known, suspect)).collect()
 }
 
 fn of(known: &Impacts, suspect: &Suspect) -> Option<Impact> {

@@ -3,7 +3,7 @@
 use std::{cell::LazyCell, collections::HashMap};
 
 use super::{DiagnosisInput, Links, Located, Reason};
-use crate::{diagnosis::unrecognized, model::*, signature::Signature};
+use crate::{diagnosis::{unrecognized, wording::gist}, model::*, secret, signature::Signature};
 
 /// The family whose signatures name a class of error, whichever program has it.
 const CLASSES: &str = "generic";
@@ -75,7 +75,7 @@ pub fn name_inner_errors(input: DiagnosisInput, findings: &mut [Finding], links:
         for (at, reason) in causes {
             let cause = &findings[*at];
             if let Some(words) = finding.values.get("error").filter(|_| {
-                signature(cause).is_some_and(|it| it.is_comparison())
+                signature(cause).is_some_and(|it| it.generic || it.is_comparison())
                     && finding.id == unrecognized::ID
             }) {
                 lines.entry(*at).or_insert_with(|| words.text.clone());
@@ -97,8 +97,20 @@ pub fn name_inner_errors(input: DiagnosisInput, findings: &mut [Finding], links:
         }
     }
     for (at, finding) in findings.iter_mut().enumerate() {
-        if let Some(inner) = symptoms.get(&at).or(classes.get(&at)).or(lines.get(&at)) {
-            finding.title += &format!(" ({inner})");
-        }
+        let is_wrapper = signature(finding).is_some_and(|it| it.generic && !is_class(it) && it.role == Role::Cause);
+        let own = || inner_error(finding).filter(|_| is_wrapper && finding.is_alarm() && finding.explained_by.is_empty());
+        let inner = symptoms.remove(&at).or(classes.remove(&at)).or_else(own).or(lines.remove(&at));
+        finding.title.extend(inner.map(|inner| format!(" ({inner})")));
     }
+}
+
+/// The end of a line of the form `what failed: why`.
+fn inner_error(finding: &Finding) -> Option<String> {
+    let line = finding.evidence.first()?;
+    // The line is cut only once its secrets are gone, since their keys may be in the part that goes.
+    let is_clean = secret::redact(&line.text) == line.text;
+    let rest = line.text.get(line.matched.as_ref().filter(|_| is_clean)?.end..)?;
+    let (start, _) = rest.rmatch_indices(": ").take(2).last()?;
+    let inner = gist(rest[start + 2..].trim_matches(['"', '\\', ' ', '}', ':']));
+    (inner.contains(' ') && !finding.title.contains(&inner)).then_some(inner)
 }

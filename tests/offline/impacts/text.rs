@@ -51,3 +51,38 @@ fn of_two_attempts_the_later_fault_comes_first() {
         assert!(scan.findings[0].cites(later), "{scan:#?}");
     }
 }
+
+#[test]
+fn a_controller_s_later_success_counts() {
+    let quiet = |age: &str| {
+        is_quiet(&Scan::of_text(&format!(
+            "LAST SEEN  TYPE     REASON            OBJECT        MESSAGE\n\
+             9m         Warning  AllocationFailed  service/till  Failed to allocate IP for \"shop/till\": no available IPs\n\
+             {age:<11}Normal   IPAllocated       service/till  Assigned IP [\"192.0.2.7\"]\n"
+        )))
+    };
+    assert_eq!(["2m", "20m"].map(quiet), [true, false]);
+}
+
+#[test]
+fn where_a_tool_saved_every_log_an_error_that_has_stopped_is_history() {
+    let quiet = |programs: &[&str], lines_after| {
+        let line = |text: &str| format!("{} stderr F {text}\n", ago(0));
+        let text = line("ERROR x509: certificate signed by unknown authority") + &line("INFO synced").repeat(lines_after);
+        let path = |program| format!("pods/kube-system_{program}-node-a_1/{program}/0.log");
+        let paths: Vec<_> = programs.iter().map(path).collect();
+        is_quiet(&Scan::of_files(&paths.iter().map(|path| (&**path, &*text)).collect::<Vec<_>>()))
+    };
+    let all = ["etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler"];
+    assert!(quiet(&all, 100));
+    assert!(!quiet(&all, 0));
+    assert!(!quiet(&all[..1], 100));
+}
+
+#[test]
+fn a_title_ends_with_the_error_that_no_signature_knows() {
+    let title = |line: &str| Scan::of_text(line).findings[0].title.clone();
+    assert!(title("FATAL the moon is in the wrong phase").ends_with(": the moon is in the wrong phase"));
+    assert!(title("Failed to execute iptables-restore: the moon is in the wrong phase").ends_with("(the moon is in the wrong phase)"));
+    assert!(!title("FATAL the moon took password=QZ7JQZ7JQZ7J badly").contains("QZ7J"));
+}
