@@ -5,8 +5,8 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use super::{
     Assessed,
     assessment::{Context, Doubt, Harm, Source, Specificity},
-    group::MOST_EVIDENCE,
     graph::words,
+    group::MOST_EVIDENCE,
 };
 use crate::model::*;
 
@@ -49,15 +49,26 @@ pub(super) fn complete(context: Context, assessed: &Assessed, findings: &mut [Fi
 fn raise_causes(assessed: &Assessed, findings: &mut [Finding], causes: &[Vec<usize>]) {
     for at in (0..findings.len()).filter(|&at| !causes[at].is_empty()) {
         let path = std::iter::successors(Some(at), |&at| causes[at].first().copied());
-        let Ok([symptom, root]) = findings.get_disjoint_mut([at, path.last().unwrap_or(at)]) else { continue };
-        let Some(assessment) = assessed.get(&root.key).filter(|_| symptom.is_alarm()) else { continue };
+        let Ok([symptom, root]) = findings.get_disjoint_mut([at, path.last().unwrap_or(at)]) else {
+            continue;
+        };
+        let Some(assessment) = assessed.get(&root.key).filter(|_| symptom.is_alarm()) else {
+            continue;
+        };
         if assessment.harm == Harm::Seen && assessment.is_placed && assessment.doubt.is_none() {
             root.severity = root.severity.max(Severity::Error);
         }
         let has_line = |it: &Finding| it.evidence.iter().any(|line| line.place.is_some());
-        let is_named = assessed.get(&symptom.key).is_some_and(|it| it.specificity == Specificity::Specific);
-        if assessment.source == Source::Comparison && is_named && symptom.effect == root.effect && !has_line(root) && root.evidence.len() < MOST_EVIDENCE {
-            root.evidence.extend(symptom.evidence.iter().find(|line| line.place.is_some()).cloned());
+        let is_named =
+            assessed.get(&symptom.key).is_some_and(|it| it.specificity == Specificity::Specific);
+        if assessment.source == Source::Comparison
+            && is_named
+            && symptom.effect == root.effect
+            && !has_line(root)
+            && root.evidence.len() < MOST_EVIDENCE
+        {
+            root.evidence
+                .extend(symptom.evidence.iter().find(|line| line.place.is_some()).cloned());
         }
     }
 }

@@ -19,7 +19,8 @@ pub(in crate::diagnosis) fn is_snapshot(input: DiagnosisInput) -> bool {
 /// A tool such as `kind export logs` saves every log, so nobody brought any one line for a reason.
 fn has_every_log(input: DiagnosisInput) -> bool {
     let logs = input.logs.streams();
-    let has = |name| logs.iter().any(|it| it.stream.pod().is_some_and(|pod| pod.name.starts_with(name)));
+    let has =
+        |name| logs.iter().any(|it| it.stream.pod().is_some_and(|pod| pod.name.starts_with(name)));
     ["kube-apiserver", "kube-controller-manager", "kube-scheduler", "etcd"].into_iter().all(has)
 }
 
@@ -50,18 +51,31 @@ impl<'a, 'b> Health<'a, 'b> {
         let is_snapshot = is_snapshot(context.input);
         let has_nodes =
             context.input.state.of_kind(Kind::Node).any(|it| it.detail == Detail::Whole);
-        let (state, has_every_log) = (context.input.state, !is_snapshot && has_every_log(context.input));
+        let (state, has_every_log) =
+            (context.input.state, !is_snapshot && has_every_log(context.input));
         let runs_every_pod = has_every_log
             && state.pod_count() > 0
             && state.of_kind(Kind::Node).any(|it| it.is_ready())
             && state.of_kind(Kind::Pod).all(|it| it.pod_health() >= Some(model::Health::Healthy));
-        Self { context, is_snapshot, is_whole_cluster: is_snapshot && has_nodes, has_every_log, runs_every_pod }
+        Self {
+            context,
+            is_snapshot,
+            is_whole_cluster: is_snapshot && has_nodes,
+            has_every_log,
+            runs_every_pod,
+        }
     }
 
     pub fn harm(&self, suspect: &Suspect) -> Harm {
         let works = match (&suspect.subject.object, &suspect.subject.node) {
             _ if matches!(suspect.basis, Basis::Connection { .. }) => false,
-            _ if self.runs_every_pod || (self.has_every_log && has_stopped(suspect) && !self.is_of_failing_pod(suspect)) => true,
+            _ if self.runs_every_pod
+                || (self.has_every_log
+                    && has_stopped(suspect)
+                    && !self.is_of_failing_pod(suspect)) =>
+            {
+                true
+            }
             (Some(id), _) if id.kind == Kind::Pod => self.pod_works(suspect, id),
             (Some(id), _) => self.object_works(id),
             (None, Some(node)) => self.object_works(&ObjectRef::node(node)),
@@ -72,7 +86,9 @@ impl<'a, 'b> Health<'a, 'b> {
 
     fn is_of_failing_pod(&self, suspect: &Suspect) -> bool {
         let pod = own_pod::find(self.context.input, suspect);
-        suspect.signature.fatal && pod.is_none_or(|(pod, _)| pod.pod_health() < Some(model::Health::Healthy)) && suspect.subject.pod().is_some()
+        suspect.signature.fatal
+            && pod.is_none_or(|(pod, _)| pod.pod_health() < Some(model::Health::Healthy))
+            && suspect.subject.pod().is_some()
     }
 
     fn pod_works(&self, suspect: &Suspect, id: &ObjectRef) -> bool {

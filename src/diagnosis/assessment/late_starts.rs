@@ -19,6 +19,7 @@ pub(super) struct LateStarts<'a>(HashMap<(&'a str, Option<&'a ObjectRef>), Lates
 struct Latest {
     start: Option<Time>,
     trouble: Option<Time>,
+    first_trouble: Option<Time>,
     /// A controller's report that it has done its work, such as `IPAllocated` or `EnsuredLoadBalancer`.
     done: Option<Time>,
     scheduled: Option<Time>,
@@ -40,14 +41,24 @@ impl<'a> LateStarts<'a> {
                 }
                 _ => {}
             }
-            let is_done = ["Allocated", "Assigned", "Ensured", "Succe", "Issued"].iter().any(|it| event.reason.contains(it));
-            if is_done && !event.warning && event.about.as_ref().is_some_and(|it| it.kind != Kind::Pod && !it.kind.is_workload()) {
+            let is_done = ["Allocated", "Assigned", "Ensured", "Succe", "Issued"]
+                .iter()
+                .any(|it| event.reason.contains(it));
+            if is_done
+                && !event.warning
+                && event
+                    .about
+                    .as_ref()
+                    .is_some_and(|it| it.kind != Kind::Pod && !it.kind.is_workload())
+            {
                 latest.done = latest.done.max(event.last);
             }
             if event.reason == "Started" {
                 latest.has_restarted |= event.count > 1;
                 latest.start = latest.start.max(event.last);
             } else if event.warning || event.reason == "BackOff" {
+                latest.first_trouble =
+                    event.first.into_iter().chain(event.last).chain(latest.first_trouble).min();
                 latest.trouble = latest.trouble.max(event.last.or(Some(Time::MAX)));
             }
         }
@@ -65,7 +76,8 @@ impl<'a> LateStarts<'a> {
         );
         let is_the_scheduler_s = suspect.evidence.iter().all(|row| row.text.contains(TURNED_DOWN));
         self.beside(suspect).any(|it| {
-            (holds_up_start && it.start > it.trouble) || it.done > it.trouble
+            (holds_up_start && it.start > it.trouble)
+                || it.done > it.trouble
                 || (is_the_scheduler_s && it.scheduled > it.turned_down)
         })
     }
@@ -77,6 +89,14 @@ impl<'a> LateStarts<'a> {
             times.is_some_and(|(start, trouble)| trouble.duration_since(start) <= WARM_UP)
         };
         suspect.signature.effect == Effect::Unready && self.beside(suspect).any(is_early)
+    }
+
+    /// How long the warnings about its object went on, taken together.
+    pub fn span(&self, suspect: &Suspect) -> Option<SignedDuration> {
+        let span = |it: &Latest| {
+            Some(it.trouble.filter(|&last| last != Time::MAX)?.duration_since(it.first_trouble?))
+        };
+        self.beside(suspect).filter(|_| suspect.subject.object.is_some()).filter_map(span).max()
     }
 
     fn beside(&self, suspect: &'a Suspect) -> impl Iterator<Item = &Latest> {

@@ -52,7 +52,11 @@ impl<'a, 'b> Reader<'a, 'b> {
         let is_probe = suspect.signature.generic && lines().all(wording::is_failed_probe);
         let is_final = lines().any(wording::is_final);
         assessment.persistence = match () {
-            _ if (suspect.signature.transient || is_probe) && !is_final && !has_lasted(suspect) => {
+            _ if (suspect.signature.transient || is_probe)
+                && !is_final
+                && !has_lasted(suspect)
+                && self.starts.span(suspect) < Some(PASSING) =>
+            {
                 Persistence::Passing
             }
             _ if suspect.count < 3 => Persistence::Rare,

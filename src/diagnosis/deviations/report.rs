@@ -47,7 +47,9 @@ pub(super) fn report<'a>(
         requests.as_ref().is_some_and(|it| !matches!(it.deviation.measure, Measure::Slow { .. }));
     // Without times, a quiet program's last errors may be hours old. Only in a paste is that presumed not to be.
     let is_current = |it: &Hurt| workload.id.is_none() || it.replicas.iter().all(|it| it.is_dated);
-    let hurt = requests.as_ref().or(error.as_ref().filter(|it| it.deviation.extent.is_some() && is_current(it)));
+    let hurt = requests
+        .as_ref()
+        .or(error.as_ref().filter(|it| it.deviation.extent.is_some() && is_current(it)));
     let keeps_working = error.as_ref().is_some_and(|it| errors::keeps_working(&it.deviation));
     if hurt.is_none() && (keeps_working || workload.answers_well()) {
         found.serving.extend(workload.id.cloned());

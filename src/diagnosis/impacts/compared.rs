@@ -15,7 +15,8 @@ pub(in crate::diagnosis) fn shown_by_comparisons(
     // What its callers do their work without, such as a trace collector, is optional.
     let is_optional = |suspect: &&Suspect| {
         let own = suspect.subject.workload.iter().filter(|_| suspect.subject.pod().is_some());
-        let mut callers = own.chain(suspect.affects.iter().filter(|it| it.kind.is_workload())).peekable();
+        let mut callers =
+            own.chain(suspect.affects.iter().filter(|it| it.kind.is_workload())).peekable();
         matches!(suspect.signature.effect, Effect::Routing | Effect::Dns | Effect::Connection)
             && callers.peek().is_some()
             && callers.all(|it| is_serving(it) && known.on(it).next().is_none())

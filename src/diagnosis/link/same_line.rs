@@ -3,7 +3,12 @@
 use std::{cell::LazyCell, collections::HashMap};
 
 use super::{DiagnosisInput, Links, Located, Reason};
-use crate::{diagnosis::{unrecognized, wording::gist}, model::*, secret, signature::Signature};
+use crate::{
+    diagnosis::{unrecognized, wording::gist},
+    model::*,
+    secret,
+    signature::Signature,
+};
 
 /// The family whose signatures name a class of error, whichever program has it.
 const CLASSES: &str = "generic";
@@ -97,8 +102,12 @@ pub fn name_inner_errors(input: DiagnosisInput, findings: &mut [Finding], links:
         }
     }
     for (at, finding) in findings.iter_mut().enumerate() {
-        let is_wrapper = signature(finding).is_some_and(|it| it.generic && !is_class(it) && it.role == Role::Cause);
-        let own = || inner_error(finding).filter(|_| is_wrapper && finding.is_alarm() && finding.explained_by.is_empty());
+        let is_wrapper = signature(finding)
+            .is_some_and(|it| it.generic && !is_class(it) && it.role == Role::Cause);
+        let own = || {
+            inner_error(finding)
+                .filter(|_| is_wrapper && finding.is_alarm() && finding.explained_by.is_empty())
+        };
         let inner = symptoms.remove(&at).or(classes.remove(&at)).or_else(own).or(lines.remove(&at));
         finding.title.extend(inner.map(|inner| format!(" ({inner})")));
     }

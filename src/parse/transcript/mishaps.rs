@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Section, attribute::is_kubectl_error};
+use super::{attribute::is_kubectl_error, section::Section};
 use crate::{model::Line, parse::log::record::is_fence};
 
 /// How a shell says that it has no such program. A script's shell adds the script and the line.

@@ -14,6 +14,7 @@ mod minikube;
 mod mishaps;
 mod plain;
 mod rejoin;
+mod section;
 mod sightings;
 mod structure;
 mod triage;
@@ -25,6 +26,7 @@ use command::Command;
 use layout::{Layout, Part};
 use minikube::Minikube;
 use plain::PlainLog;
+use section::Section;
 use sightings::Sightings;
 use structure::{Context, Output};
 use triage::BATCH_BYTES;
@@ -46,12 +48,6 @@ use super::{
 use crate::model::{
     Line, Listing, LogBlock, Observation, Origin, SkipCause, Status, counted, without_colour,
 };
-
-/// A command's line and its output. The first of a batch has no command: it goes on from before.
-struct Section {
-    command: Option<Command>,
-    entries: Vec<Entry>,
-}
 
 pub fn read(buffer: &mut Buffer, sink: &mut Sink) {
     let format = TextFormat { clock: Clock::new(&sink.input.settings), reads_journal: true };

@@ -68,7 +68,8 @@ fn a_controller_s_later_success_counts() {
 fn where_a_tool_saved_every_log_an_error_that_has_stopped_is_history() {
     let quiet = |programs: &[&str], lines_after| {
         let line = |text: &str| format!("{} stderr F {text}\n", ago(0));
-        let text = line("ERROR x509: certificate signed by unknown authority") + &line("INFO synced").repeat(lines_after);
+        let text = line("ERROR x509: certificate signed by unknown authority")
+            + &line("INFO synced").repeat(lines_after);
         let path = |program| format!("pods/kube-system_{program}-node-a_1/{program}/0.log");
         let paths: Vec<_> = programs.iter().map(path).collect();
         is_quiet(&Scan::of_files(&paths.iter().map(|path| (&**path, &*text)).collect::<Vec<_>>()))
@@ -82,7 +83,24 @@ fn where_a_tool_saved_every_log_an_error_that_has_stopped_is_history() {
 #[test]
 fn a_title_ends_with_the_error_that_no_signature_knows() {
     let title = |line: &str| Scan::of_text(line).findings[0].title.clone();
-    assert!(title("FATAL the moon is in the wrong phase").ends_with(": the moon is in the wrong phase"));
-    assert!(title("Failed to execute iptables-restore: the moon is in the wrong phase").ends_with("(the moon is in the wrong phase)"));
+    assert!(
+        title("FATAL the moon is in the wrong phase").ends_with(": the moon is in the wrong phase")
+    );
+    assert!(
+        title("Failed to execute iptables-restore: the moon is in the wrong phase")
+            .ends_with("(the moon is in the wrong phase)")
+    );
     assert!(!title("FATAL the moon took password=QZ7JQZ7JQZ7J badly").contains("QZ7J"));
+}
+
+#[test]
+fn a_pod_s_warnings_together_show_that_its_trouble_has_lasted() {
+    let quiet = |age: &str| {
+        is_quiet(&Scan::of_text(&format!(
+            "LAST SEEN  TYPE     REASON              OBJECT      MESSAGE\n\
+             9s         Warning  FailedAttachVolume  pod/till-0  Multi-Attach error for volume \"pvc-41\" Volume is already exclusively attached to one node and can't be attached to another\n\
+             {age:<11}Warning  FailedMount         pod/till-0  Unable to attach or mount volumes: unmounted volumes=[data]\n"
+        )))
+    };
+    assert_eq!(["12s", "9m"].map(quiet), [true, false]);
 }

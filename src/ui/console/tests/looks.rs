@@ -125,7 +125,7 @@ async fn stale_lists_are_set_apart() {
 async fn severity_shows_without_colour() {
     let mut bench = Bench::open((120, 30)).await;
     bench.press(":theme space monochrome enter").await;
-    for words in ["✖ checkout-0", "▲ Stalled", "✖ SEALED", "✖ The ledger", "▲ The receipt"]
+    for words in ["✖ checkout-0", "▲ Stalled", "✖ SEALED", "✖ checkout: The", "▲ receipts: The"]
     {
         assert_eq!(bench.cell(words).fg, Color::Reset);
     }
@@ -136,8 +136,8 @@ async fn severity_shows_without_colour() {
 async fn a_row_in_reverse_video_is_of_one_colour() {
     let mut bench = Bench::open((120, 30)).await;
     bench.press(":theme space ansi enter").await;
-    assert_eq!(bench.cell("✖ The ledger").fg, bench.cell(CAUSE).fg);
-    assert_ne!(bench.cell("▲ The receipt").fg, bench.cell(LESSER_CAUSE).fg);
+    assert_eq!(bench.cell("✖ checkout: The").fg, bench.cell(CAUSE).fg);
+    assert_ne!(bench.cell("▲ receipts: The").fg, bench.cell(LESSER_CAUSE).fg);
 }
 
 #[tokio::test]
