@@ -55,7 +55,8 @@ fn raise_causes(assessed: &Assessed, findings: &mut [Finding], causes: &[Vec<usi
         let Some(assessment) = assessed.get(&root.key).filter(|_| symptom.is_alarm()) else {
             continue;
         };
-        if assessment.harm == Harm::Seen && assessment.is_placed && assessment.doubt.is_none() {
+        let is_message = assessment.source == Source::Message && assessment.doubt.is_none();
+        if is_message && assessment.harm == Harm::Seen && assessment.is_placed {
             root.severity = root.severity.max(Severity::Error);
         }
         let has_line = |it: &Finding| it.evidence.iter().any(|line| line.place.is_some());
@@ -147,7 +148,7 @@ pub(super) fn name_objects(findings: &mut [Finding]) {
         if let Some(name) = objects
             .first()
             .map(|it| &it.name)
-            .filter(|&name| words(title).all(|(_, word)| word != name))
+            .filter(|&name| words(title).all(|(_, word)| !word.eq_ignore_ascii_case(name)))
         {
             // A long name in front would push the rest out of a row.
             *title = if name.len() <= LONGEST_PREFIX {

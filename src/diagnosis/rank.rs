@@ -167,7 +167,7 @@ fn is_chronic(input: DiagnosisInput, finding: &Finding) -> bool {
         && is_old(object.meta.creation_timestamp)
         && object.pod_columns().is_some_and(|row| row.restarts >= CHRONIC_RESTARTS);
     // An old fault that has just begun to hurt is news.
-    let latest = finding.impact.iter().filter_map(|it| it.since).max().or(finding.first_seen);
+    let latest = finding.impact.iter().filter_map(|it| it.since).chain(finding.first_seen).max();
     is_old(latest.or_else(|| object.last_change().filter(|_| !object.id.kind.is_built_in())))
         || has_long_crashed
 }

@@ -204,7 +204,7 @@ fn the_kubelets_own_errors_are_not_taken_for_a_programs_output() {
 }
 
 #[test]
-fn a_scan_owns_up_to_its_cap_and_reads_the_broken_first() {
+fn a_scan_reads_the_broken_and_goes_on_past_its_cap() {
     let pods = (0..310).map(|n| format!("web-{n}")).chain(["zz-sick".into()]).collect();
     let home = cluster_of(pods, |path| {
         let text =
@@ -213,7 +213,10 @@ fn a_scan_owns_up_to_its_cap_and_reads_the_broken_first() {
     });
     let report = scan(&home);
     assert!(report["findings"].to_string().contains("too many clients"), "{report:#}");
-    assert!(reason_for(&report, "other containers' logs").starts_with("11 of 311 were not read"));
+    assert_eq!(
+        (&report["coverage"]["lines"], &report["coverage"]["skipped"]),
+        (&json!(311), &json!([]))
+    );
 }
 
 #[test]

@@ -8,7 +8,7 @@ pub fn three_tiers(down_for: i64) -> Estate {
     estate.logs("api", [600, 0], &refused("db")).logs(
         "web",
         [600, 0],
-        r#"level=error url=http://api:7000/ status=502"#,
+        r#"level=error msg="call to api:7000 failed" method=GET path=/cart status=502"#,
     )
 }
 

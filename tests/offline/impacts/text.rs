@@ -68,7 +68,7 @@ fn a_controller_s_later_success_counts() {
 fn where_a_tool_saved_every_log_an_error_that_has_stopped_is_history() {
     let quiet = |programs: &[&str], lines_after| {
         let line = |text: &str| format!("{} stderr F {text}\n", ago(0));
-        let text = line("ERROR x509: certificate signed by unknown authority")
+        let text = line("ERROR etcdserver: mvcc: database space exceeded")
             + &line("INFO synced").repeat(lines_after);
         let path = |program| format!("pods/kube-system_{program}-node-a_1/{program}/0.log");
         let paths: Vec<_> = programs.iter().map(path).collect();
@@ -87,8 +87,10 @@ fn a_title_ends_with_the_error_that_no_signature_knows() {
         title("FATAL the moon is in the wrong phase").ends_with(": the moon is in the wrong phase")
     );
     assert!(
-        title("Failed to execute iptables-restore: the moon is in the wrong phase")
-            .ends_with("(the moon is in the wrong phase)")
+        title(
+            "failed to provision volume with StorageClass \"fast\": the moon is in the wrong phase"
+        )
+        .ends_with("(the moon is in the wrong phase)")
     );
     assert!(!title("FATAL the moon took password=QZ7JQZ7JQZ7J badly").contains("QZ7J"));
 }

@@ -96,7 +96,8 @@ fn a_log_shipper_does_not_speak_for_its_node() {
     let severity = |mount: &str| {
         let mounts = spec(json!({ "volumeMounts": [{ "mountPath": mount }] }));
         let agent = merged(owned_by("DaemonSet", "agent"), json!({ "spec": mounts }));
-        let bundle = Bundle::default().logging(&pod("kube-system/agent-x7k2p", true, agent), PANIC);
+        let bundle =
+            Bundle::default().logging(&pod("kube-system/agent-x7k2p", false, agent), PANIC);
         bundle.scan().get("kernel-crash").severity.clone()
     };
     assert_eq!([severity("/dev/kmsg"), severity("/var/log")], ["critical", "error"]);

@@ -1,6 +1,6 @@
 //! k9s's log view, of one container or of several pods.
 
-use super::title::Title;
+use super::{title::Title, wrapping::unwrapped};
 use crate::{
     model::Run,
     parse::{
@@ -22,7 +22,7 @@ pub fn read(
     let wraps = lines.iter().any(|line| is_switches(line) && line.text.contains("Wrap:On"));
     lines.retain(|line| !is_switches(line));
     if let Some(width) = width.filter(|_| wraps) {
-        lines = super::unwrapped(lines, width, |text| Stamp::leading(text).is_some());
+        lines = unwrapped(lines, width, |text| Stamp::leading(text).is_some());
     }
     let (path, named_container) = title.path.split_once(':').unwrap_or((&title.path, ""));
     let (namespace, subject) = path.split_once('/').unwrap_or(("", path));

@@ -3,9 +3,11 @@
 mod logs;
 mod rows;
 mod title;
+mod wrapping;
 
 use title::Title;
 use unicode_width::UnicodeWidthStr;
+use wrapping::unwrapped;
 
 use super::{command::Command, layout::Layout};
 use crate::parse::{log::record::Record, sink::Sink, time::Stamp};
@@ -101,23 +103,6 @@ fn as_text(lines: Vec<Record>, width: Option<usize>) -> Vec<Record> {
         Some(width) => unwrapped(lines, width, begins_line),
         None => lines,
     }
-}
-
-/// k9s breaks a line in the last column, even inside a word.
-fn unwrapped(lines: Vec<Record>, width: usize, begins_line: fn(&str) -> bool) -> Vec<Record> {
-    let mut joined: Vec<Record> = Vec::new();
-    let mut room = usize::MAX;
-    for line in lines {
-        let goes_on = room <= 1 && !begins_line(&line.text);
-        // A space in the last column has been trimmed.
-        let gap = if room == 1 { " " } else { "" };
-        room = width.saturating_sub(line.text.width());
-        match joined.last_mut().filter(|_| goes_on) {
-            Some(above) => above.text.extend([gap, &line.text]),
-            None => joined.push(line),
-        }
-    }
-    joined
 }
 
 /// The lines that hold something, and the frame's inner width if it shows.

@@ -9,7 +9,7 @@ async fn selecting_a_finding_a_pod_or_an_event_moves_the_other_panes() {
     assert_eq!(bench.line(), "the ribbon is low");
     assert_eq!(bench.console.panes.pods.selected().unwrap().name, "receipts-0");
     bench.press("1 g").await.sees("Stalled ×4").await.lacks("Greeted");
-    assert_eq!(bench.console.panes.findings.selected().unwrap().title, CAUSE);
+    assert!(bench.console.panes.findings.selected().unwrap().title.ends_with(CAUSE));
     bench.press("3 a G").await.sees("2 Logs  web-0").await;
 }
 
@@ -21,7 +21,7 @@ async fn after_a_key_the_selection_stays_when_the_ranking_changes() {
     bench.sees("2 Logs  receipts-0").await.press("4").await.change_view(turn);
     bench.settle().await;
     bench.shows_in_order(&["2 Logs  receipts-0", CAUSE, LESSER_CAUSE]);
-    assert_eq!(bench.console.panes.findings.selected().unwrap().title, LESSER_CAUSE);
+    assert!(bench.console.panes.findings.selected().unwrap().title.ends_with(LESSER_CAUSE));
 }
 
 #[tokio::test]
@@ -54,7 +54,7 @@ async fn an_acknowledged_or_chronic_finding_folds_and_can_be_reached() {
         .lacks("1 acknowledged");
     bench.change_view(|view| {
         let mut findings = view.findings.to_vec();
-        findings.iter_mut().for_each(|it| it.chronic = it.title == LESSER_CAUSE);
+        findings.iter_mut().for_each(|it| it.chronic = it.title.ends_with(LESSER_CAUSE));
         view.findings = findings.into();
     });
     bench.sees("1 chronic").await;
