@@ -55,7 +55,9 @@ fn raise_causes(assessed: &Assessed, findings: &mut [Finding], causes: &[Vec<usi
         let Some(assessment) = assessed.get(&root.key).filter(|_| symptom.is_alarm()) else {
             continue;
         };
-        let is_message = assessment.source == Source::Message && assessment.doubt.is_none();
+        // A comparison has weighed its own evidence, and so has a change.
+        let is_message = matches!(assessment.source, Source::Message | Source::Deviation)
+            && assessment.doubt.is_none();
         if is_message && assessment.harm == Harm::Seen && assessment.is_placed {
             root.severity = root.severity.max(Severity::Error);
         }

@@ -1,5 +1,7 @@
 //! Calls that keep failing to a Service in which no other check finds a fault. How they fail says where to look.
 
+use std::collections::BTreeSet;
+
 use super::{
     ClusterIndex, Flaw, Inspection,
     cluster_index::selects,
@@ -7,7 +9,7 @@ use super::{
     services::{Front, is_ready},
     suspect_index::{self, Complaint},
 };
-use crate::{model::*, timeline::State};
+use crate::{diagnosis::assessment::Harm, model::*, timeline::State};
 
 pub(super) fn check(cluster: &ClusterIndex, fronts: &[Front], inspection: &mut Inspection) {
     if !cluster.suspects.has_complaints() {
@@ -24,7 +26,9 @@ pub(super) fn check(cluster: &ClusterIndex, fronts: &[Front], inspection: &mut I
     }
     for front in fronts {
         let calls = unexplained_calls(inspection, front);
-        if let Some(flaw) = undelivered(front, &calls) {
+        if let Some(flaw) =
+            unanswered(cluster, inspection, front).or_else(|| undelivered(front, &calls))
+        {
             inspection.report(flaw);
         }
     }
@@ -126,6 +130,26 @@ fn unresolved(service: &Object, mut lookups: Vec<Complaint>) -> Option<Flaw> {
             flaw("service-name-unresolved", service, format!("IP: {address}"), &lookups)
         }
     }
+}
+
+/// Callers connect and then time out, and the pods show nothing themselves.
+fn unanswered(cluster: &ClusterIndex, inspection: &Inspection, front: &Front) -> Option<Flaw> {
+    if front.complaints.is_empty() || front.pods.is_empty() || !front.pods.iter().all(is_ready) {
+        return None;
+    }
+    let workloads: BTreeSet<_> =
+        front.pods.iter().map(|it| cluster.state.workload_of(&it.object.id)).collect();
+    let has_own_trouble = workloads
+        .iter()
+        .flat_map(|id| cluster.suspects.about(id))
+        .any(|it| it.assessment.harm == Harm::Seen);
+    let mut calls = unexplained(inspection, front.object, front.complaints.clone());
+    let changed = last_change(inspection.state, front);
+    calls.retain(|it| it.is_unanswered() && it.has_gone_on_since(changed) && !has_own_trouble);
+    let line = format!("{}, with no error in their logs", counted(front.pods.len(), "ready pod"));
+    let mut flaw = flaw("service-not-answering", front.object, line, &calls)?;
+    flaw.affects.extend(workloads);
+    Some(Flaw { since: calls.iter().filter_map(|it| it.suspect.first).min(), ..flaw })
 }
 
 fn undelivered(front: &Front, calls: &[Complaint]) -> Option<Flaw> {

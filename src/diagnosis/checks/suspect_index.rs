@@ -43,6 +43,18 @@ impl Complaint<'_> {
         wording::says(&self.line.text, &["refused"])
     }
 
+    /// Whether it got a connection, and then no answer.
+    pub fn is_unanswered(&self) -> bool {
+        let phrases = [
+            "while reading response",
+            "read timed out",
+            "readtimeout",
+            "awaiting response headers",
+        ];
+        wording::says(&self.line.text, &phrases)
+            && wording::says(&self.line.text, &["timed out", "timeout"])
+    }
+
     pub fn is_dropped(&self) -> bool {
         wording::says(
             &self.line.text,

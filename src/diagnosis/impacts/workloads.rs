@@ -32,6 +32,9 @@ pub(super) fn find(input: DiagnosisInput, pods: &PodStates) -> Vec<Impact> {
             PodState::Down { since } => trouble.down.push((pod, since)),
             PodState::Restarting { since } => trouble.restarting.push((pod, since)),
             PodState::Failed { .. } if pod.owner().is_some_and(|it| it.kind == Kind::Job) => {}
+            // Someone ran it by hand with `kubectl run`, and saw how it ended.
+            PodState::Failed { .. }
+                if pod.owner().is_none() && pod.meta.labels.get("run") == Some(&pod.id.name) => {}
             PodState::Failed { at } => trouble.failed.push((pod, at)),
             _ => trouble.is_starting = true,
         }

@@ -2,16 +2,32 @@
 
 use super::{Located, Reason, same_line};
 use crate::{
-    diagnosis::{assessment::Source, unrecognized},
+    diagnosis::{assessment::Source, unrecognized, wording},
     model::*,
     signature::Signature,
 };
 
 pub(super) fn reason(cause: &Located, effect: &Located) -> Option<Reason> {
+    if ends_program(effect, cause) {
+        return None;
+    }
     declared(cause, effect)
         .or_else(|| refined(cause, effect))
         .or_else(|| same_line::reason(cause, effect))
         .or_else(|| implied(cause, effect))
+}
+
+/// A probe fails because the program has exited by itself, and not the other way round.
+fn ends_program(message: &Located, probe: &Located) -> bool {
+    message.signature.fatal
+        && message.signature.role == Role::Cause
+        && message.finding.witness == Witness::ContainerLog
+        && message.finding.is_alarm()
+        && probe.signature.effect == Effect::Unready
+        && probe.finding.evidence.iter().any(|line| wording::is_failed_probe(&line.text))
+        && !probe.signature.is_comparison()
+        && probe.finding.subject.pod().is_some()
+        && probe.finding.subject.pod() == message.finding.subject.pod()
 }
 
 /// A link that the cause's signature states.
@@ -56,6 +72,7 @@ fn implied(cause: &Located, effect: &Located) -> Option<Reason> {
         && declared(effect, cause).is_none();
     let is_symptom = effect.signature.role == Role::Symptom
         || effect.finding.id == unrecognized::ID
+        || ends_program(cause, effect)
         || gives_way;
     // Whatever a program's work is, it goes undone when the program can't run.
     let is_its_pod = gives_way

@@ -5,6 +5,8 @@ mod missing;
 mod named_pods;
 mod pods;
 
+use std::collections::HashSet;
+
 use jiff::SignedDuration;
 
 use super::{
@@ -63,18 +65,49 @@ pub(super) enum Recovery {
     LogWentOn,
     #[strum(to_string = "the pod is ready, and it has not recurred")]
     Quiet,
+    #[strum(to_string = "the scheduler now gives another reason")]
+    OtherVerdict,
     #[strum(to_string = "the pods that it names are running, or have been replaced")]
     NamedPodsRun,
 }
 
 pub(super) fn judge(input: DiagnosisInput, impacts: &Impacts, suspects: &mut [Suspect]) {
     let pods = named_pods::PodsByName::new(input);
+    let waiting = suspects.iter().filter(|it| matches!(it.basis, Basis::Status));
+    let present: HashSet<_> = waiting
+        .filter_map(|it| Some((it.subject.pod()?.clone(), it.signature.id.clone())))
+        .collect();
     for suspect in suspects {
         judge_one(input, impacts, suspect);
+        let is_present =
+            |pod: &ObjectRef| present.contains(&(pod.clone(), suspect.signature.id.clone()));
+        if suspect.is_active()
+            && has_other_verdict(input, suspect)
+            && !suspect.subject.pod().is_some_and(is_present)
+        {
+            suspect.recovery = Some(Recovery::OtherVerdict);
+        }
         if suspect.is_active() && pods.have_recovered(input, suspect) {
             suspect.recovery = Some(Recovery::NamedPodsRun);
         }
     }
+}
+
+/// For the scheduler's event: whether the pod's condition has its latest verdict, in other words.
+fn has_other_verdict(input: DiagnosisInput, suspect: &Suspect) -> bool {
+    let pod = suspect
+        .subject
+        .pod()
+        .and_then(|id| input.state.get(id))
+        .filter(|_| matches!(suspect.basis, Basis::Event));
+    let verdict =
+        pod.and_then(|it| it.condition("PodScheduled")).filter(|it| it.reason == "Unschedulable");
+    verdict.is_some_and(|it| {
+        let is_other = |line: &Evidence| {
+            line.text.contains("FailedScheduling") && !line.text.contains(&one_line(&it.message))
+        };
+        suspect.evidence.iter().all(is_other)
+    })
 }
 
 fn judge_one(input: DiagnosisInput, impacts: &Impacts, suspect: &mut Suspect) {

@@ -122,3 +122,52 @@ fn what_clients_repeat_of_their_server_is_one_finding_on_the_server() {
     assert_eq!(roots(&scan), ["redis-out-of-memory@deployment/shop/cache"], "{scan:#?}");
     assert_eq!(scan.findings[0].objects[0], "deployment/shop/cache");
 }
+
+#[test]
+fn a_server_that_takes_calls_and_never_answers_is_blamed() {
+    let scan = |stage: &str| {
+        let line = format!(
+            r#"[error] 7#7: *91 upstream timed out (110: Connection timed out) while {stage} upstream, upstream: "http://10.96.4.4:7000/""#
+        );
+        let mut estate = Estate::new().with(unready(pod("web"), 50)).app(pod("seats"));
+        estate = estate.logs("web", [60, 0], &line);
+        estate.scan()
+    };
+    let hung = scan("reading response header from");
+    assert_eq!(roots(&hung), ["service-not-answering@service/shop/seats"], "{hung:#?}");
+    assert!(scan("connecting to").findings.iter().all(|it| it.id != "service-not-answering"));
+}
+
+#[test]
+fn a_program_that_exits_by_itself_is_why_its_probe_fails() {
+    let probe = event(
+        ["Pod", &pod_name("cart")],
+        "Unhealthy",
+        "Readiness probe failed: HTTP probe failed with statuscode: 404",
+        10,
+    );
+    let estate = Estate::new().app(unready(pod("cart"), 50)).with(probe);
+    let scan = estate
+        .logs("cart", [10, 10], "FATAL listen tcp :7000: bind: address already in use")
+        .scan();
+    assert_eq!(roots(&scan), ["address-in-use@deployment/shop/cart"], "{scan:#?}");
+}
+
+#[test]
+fn only_the_scheduler_s_latest_reason_stands() {
+    let mut pod = pod("cart");
+    let message = "0/1 nodes are available: 1 Insufficient memory.";
+    pod["spec"]["nodeName"] = "".into();
+    pod["status"] = json!({ "phase": "Pending", "conditions": [
+        { "type": "PodScheduled", "status": "False", "reason": "Unschedulable", "message": message },
+    ] });
+    let earlier = event(
+        ["Pod", &pod_name("cart")],
+        "FailedScheduling",
+        "0/1 nodes are available: 1 Insufficient cpu.",
+        90,
+    );
+    let scan = Estate::new().app(pod).with(earlier).scan();
+    assert_eq!(scan.causes(), ["insufficient-memory"]);
+    assert_eq!(scan.get("insufficient-cpu").state, "resolved");
+}

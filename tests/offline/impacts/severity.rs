@@ -125,3 +125,16 @@ fn calls_that_fail_hurt_only_if_they_are_to_the_cluster_and_still_fail() {
     assert!(quiet("ledger", [900, 700]));
     assert!(quiet("hooks.example.test", [100, 0]));
 }
+
+#[test]
+fn a_pod_that_someone_ran_by_hand_hurts_nothing_when_it_fails() {
+    let quiet = |labels: Value| {
+        let mut pod = unready(pod("shell"), 30);
+        pod["metadata"] = json!({ "name": "shell", "namespace": "shop", "labels": labels });
+        pod["status"]["phase"] = "Failed".into();
+        pod["status"]["containerStatuses"][0]["state"] =
+            json!({ "terminated": { "reason": "Error", "exitCode": 1, "finishedAt": ago(30) } });
+        is_quiet(&Estate::new().with(pod).scan())
+    };
+    assert_eq!([json!({ "run": "shell" }), json!({ "app": "shell" })].map(quiet), [true, false]);
+}
