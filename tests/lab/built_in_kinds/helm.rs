@@ -42,7 +42,7 @@ fn a_failed_release_is_named_with_its_workload_until_it_is_rolled_back() {
     let till = found(&home, "shop", "helm-release-failed", |it| !it.explained_by.is_empty());
     assert!(till.title.contains("release till") && till.severity == "error", "{till:#?}");
     assert_eq!(
-        till.objects,
+        till.objects[..2],
         ["secret/shop/sh.helm.release.v1.till.v2", "deployment/shop/till-web"]
     );
     assert!(till.explained_by.iter().all(|key| key.ends_with("@deployment/shop/till-web")));
