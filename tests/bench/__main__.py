@@ -23,6 +23,7 @@ from pathlib import Path
 import cluster_rows
 import crd_rows
 import file_rows
+import incident_rows
 import long_line_rows
 import must_gather_rows
 from harness import CACHE, ROOT, Bench, Figure, Unmeasured, hardware
@@ -33,6 +34,7 @@ ROWS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "must-gather": must_gather_rows.must_gather,
     "long-line": long_line_rows.long_line,
     "bundle": file_rows.bundle,
+    "incidents": incident_rows.incidents,
     "pods": cluster_rows.pods,
     "crds": crd_rows.crds,
     "causes": cluster_rows.causes,

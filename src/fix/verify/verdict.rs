@@ -81,7 +81,9 @@ impl Verifier {
             .chain(node.map(ObjectRef::node))
             .collect();
         let own = before.impacts.iter().filter(|it| watched.contains(&it.object));
-        let hurt: Vec<_> = finding.impact.iter().chain(own).cloned().collect();
+        // Another object's deletion may have other things in its way, and is tried again only after minutes.
+        let caused = finding.impact.iter().filter(|it| it.kind != ImpactKind::Blocked);
+        let hurt: Vec<_> = caused.chain(own).cloned().collect();
         watched.extend(hurt.iter().map(|it| it.object.clone()));
         let pods = before.state.of_kind(Kind::Pod).map(|pod| pod.meta.uid.clone());
         let lifetime = finding.time_to_failure.unwrap_or_default().unsigned_abs();
