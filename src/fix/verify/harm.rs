@@ -74,6 +74,7 @@ impl HarmWatch {
                 None => {
                     impact.since.is_none_or(|it| it.as_second() >= started.as_second())
                         && health::unmet(&before.state, id).is_none()
+                        && !was_between_crashes(before, id)
                         && !(id.kind.is_workload() && health::pods(&before.state, id).is_empty())
                 }
             };
@@ -142,4 +143,10 @@ impl HarmWatch {
         (elapsed < NODE_RESTART && self.changed.iter().any(|id| id.kind == Kind::Node))
             || workloads.flat_map(|id| view.state.pods_of(id)).any(|pod| is_moving(pod))
     }
+}
+
+/// A container that has crashed once and runs again is ready, and may be about to crash again.
+fn was_between_crashes(before: &View, id: &ObjectRef) -> bool {
+    let is_crash = |it: &&Finding| it.is_active() && health::time_to_crash(it).is_some();
+    before.findings.iter().filter(is_crash).any(|it| it.subject.workload.as_ref() == Some(id))
 }

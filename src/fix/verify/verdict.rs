@@ -220,7 +220,10 @@ impl Verifier {
             }
             (None, None) if !has_held => self.wait("it to stay healthy".into(), elapsed),
             (None, None) => {
-                Verdict::Final(Outcome::Recovered(self.proof(&view.state, logs.proofs)))
+                let granted = current.filter(|it| !it.is_active() && self.is_reviewed());
+                let reason = granted.and_then(|it| it.reasons.first().cloned());
+                let proofs = reason.into_iter().chain(logs.proofs).collect();
+                Verdict::Final(Outcome::Recovered(self.proof(&view.state, proofs)))
             }
         }
     }
@@ -244,6 +247,11 @@ impl Verifier {
             .or_else(|| health::too_young(&self.finding, &view.state, view.now))
     }
 
+    /// Whether it is a denied permission, which the API can be asked about.
+    fn is_reviewed(&self) -> bool {
+        self.finding.fixes.iter().any(|fix| fix.requires.contains(&Precondition::OwnAccount))
+    }
+
     /// The workload whose own log has the finding.
     fn speaker(&self) -> Option<&ObjectRef> {
         self.finding
@@ -260,9 +268,8 @@ impl Verifier {
             impacts.iter().filter(|it| it.object == *id).filter_map(Symptom::of).collect()
         };
         // No line is needed where the API says that a permission is granted, or a crash has stopped.
-        let is_reviewed = |fix: &Fix| fix.requires.contains(&Precondition::OwnAccount);
-        let is_confirmed = (!is_active && self.finding.fixes.iter().any(is_reviewed))
-            || health::time_to_crash(&self.finding).is_some();
+        let is_confirmed =
+            (!is_active && self.is_reviewed()) || health::time_to_crash(&self.finding).is_some();
         for (id, lines) in moment.lines.iter().filter(|(id, _)| self.watched.contains(id)) {
             let (reported, mut needed) =
                 (symptoms(&moment.view.impacts, id), symptoms(&self.hurt, id));

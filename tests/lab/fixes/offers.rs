@@ -64,7 +64,7 @@ fn a_tenants_event_earns_nothing_outside_its_namespace() {
         assert_ne!(finding.severity, "critical");
         desk.expect(&format!("fix {id} --yes"), 2, &["nothing was run"]);
     }
-    desk.expect("scan", 1, &["(event in tenant)"]);
+    desk.expect("scan", 0, &["(event in tenant)"]);
     desk.expect("fix kernel-crash --fix cordon --yes", 2, &["has no fix cordon"]);
     assert_eq!(desk.get(&format!("node/{NODE}"))["spec"]["unschedulable"], Value::Null);
     assert_eq!(desk.journal_files().len(), 0);
