@@ -271,6 +271,13 @@ fn a_log_may_be_saved_minutes_before_the_rest_and_not_hours() {
     };
     alarm(&with_later(400), "requests-failing");
     assert_quiet(&with_later(7_200));
+
+    let went_on = format!("{}{:.9} idle\n", from_onset(500), at(END + 12));
+    let later = format!("{:.9} ready\n", at(END + 400));
+    assert_quiet(&scan_with(
+        &[went_on],
+        &[("cluster-resources/pods/logs/mail/smtp-0/app.log", &later)],
+    ));
 }
 
 #[test]

@@ -40,6 +40,7 @@ pub(super) struct Series<'a> {
     pub is_pasted: bool,
     /// It is known to have no further points up to this time.
     pub read_until: f64,
+    pub now: f64,
     /// The best first.
     pub others: Vec<Baseline<'a>>,
 }
@@ -128,7 +129,12 @@ impl<'a> Series<'a> {
         let gap = episode.seconds(marks) / episode.count(marks).bad_lines;
         let last = self.points.last().map_or(0.0, |it| it.time);
         let end = if self.is_dated { last.max(self.read_until) } else { last };
-        gap > LONGEST_GAP || end - marks[episode.last].time > PATIENCE + 6.0 * gap
+        // A log that was saved early, in the middle of an episode, ends on its bad lines.
+        let is_old = self.is_dated && self.now - last > LONGEST_GAP * 5.0;
+        let ended_well = last - marks[episode.last].time > 3.0 * gap.max(1.0);
+        gap > LONGEST_GAP
+            || (is_old && ended_well)
+            || end - marks[episode.last].time > PATIENCE + 6.0 * gap
     }
 }
 

@@ -112,6 +112,7 @@ impl<'a, 'w> Workload<'a, 'w> {
             is_rolled_out: is_young && self.has_replaced_others(replica.log).is_some(),
             is_pasted: self.id.is_none() && self.input.state.pod_count() == 0,
             read_until: replica.log.read_until,
+            now: seconds(self.input.now),
             others: self.predecessors().chain(siblings).collect(),
         }
     }
@@ -150,6 +151,7 @@ impl<'a, 'w> Workload<'a, 'w> {
             is_rolled_out: false,
             is_pasted: false,
             read_until: logs().map(|it| it.read_until).reduce(f64::min)?,
+            now: seconds(self.input.now),
             others: self.predecessors().collect(),
         })?;
         let has_part =

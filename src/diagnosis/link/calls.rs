@@ -106,7 +106,9 @@ fn to_callee(
         };
         let mut causes: Vec<_> =
             places.iter().flat_map(|id| findings.on(id)).filter(|(_, it)| explains(it)).collect();
-        causes.sort_by_key(|&&(at, _)| !links.is_root(at));
+        // The callee's own finding comes first, so that the chain skips no step.
+        let is_own = |it: &Located| it.home().is_some_and(|id| places.contains(id));
+        causes.sort_by_key(|(at, it)| (!is_own(it), !links.is_root(*at)));
         if causes
             .into_iter()
             .any(|&(cause, _)| links.add(at, cause, Reason::Calls(callee.object.clone())))
