@@ -131,7 +131,7 @@ impl<'a> Series<'a> {
         let end = if self.is_dated { last.max(self.read_until) } else { last };
         // A log that was saved early, in the middle of an episode, ends on its bad lines.
         let is_old = self.is_dated && self.now - last > LONGEST_GAP * 5.0;
-        let ended_well = last - marks[episode.last].time > 3.0 * gap.max(1.0);
+        let ended_well = last - marks[episode.last].time > PATIENCE / 2.0;
         gap > LONGEST_GAP
             || (is_old && ended_well)
             || end - marks[episode.last].time > PATIENCE + 6.0 * gap
