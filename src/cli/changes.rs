@@ -1,13 +1,13 @@
 //! `klaxon changes`: what changed, newest first.
 
-use std::{path::PathBuf, process::ExitCode, sync::Arc, time::Duration};
+use std::{path::PathBuf, process::ExitCode, time::Duration};
 
-use super::{COULD_NOT, Global, Outcome, cluster_flags::duration, open, output, scan};
+use super::{COULD_NOT, Global, Outcome, cluster_flags::duration, headless, open, output};
 use crate::{
-    engine::{Coverage, Options},
+    engine::Options,
     export::{self, changes::Changes},
-    model::{Problem, SkipCause, Skipped},
-    source::{bundle, cluster},
+    model::Problem,
+    source::cluster,
 };
 
 #[derive(clap::Args)]
@@ -41,20 +41,12 @@ pub async fn run(args: Args, global: &Global) -> Outcome {
         let patience = Some(args.deadline * 9 / 10);
         open::cluster(cluster::Options { once: true, only_changes: true, patience, ..flags })?
     } else {
-        let options = bundle::Options { drops_originals: true, ..global.bundle.options(false) };
-        open::paths_with(global, &args.paths, options)?
+        headless::open_paths(global, &args.paths)?
     };
     let session = open::session(source, Options { headless: true })?;
-    let mut view = scan::with_progress(&session, is_cluster.then_some(args.deadline)).await;
-    if !view.settled && !view.coverage.has_crashed() {
-        let reason = format!("it reached its deadline of {:?}", args.deadline);
-        let gap = Skipped::new(Coverage::STILL_READING, SkipCause::Unfinished, reason);
-        Arc::make_mut(&mut view).coverage.add(gap);
-    }
+    let view = headless::read(&session, args.deadline, false).await;
     if !is_cluster && view.state.object_count() == 0 && view.coverage.events == 0 {
-        let skipped = view.coverage.skipped.iter();
-        let reasons: String =
-            skipped.map(|it| format!("\n  {}: {}", it.source, it.reason)).collect();
+        let reasons = headless::skipped_lines(&view);
         return Err(Problem::new(
             format!("{} holds no objects or events.{reasons}", session.info().name),
             "Save them with `kubectl get all,configmaps,events -o json --show-managed-fields`.",

@@ -6,6 +6,7 @@ mod cluster_flags;
 mod console;
 mod demo;
 mod fix;
+mod headless;
 mod history;
 mod interruption;
 mod kinds;

@@ -2,20 +2,15 @@
 
 use std::{path::PathBuf, process::ExitCode, sync::Arc, time::Duration};
 
-use indicatif::{ProgressBar, ProgressStyle};
-
-use super::{COULD_NOT, Global, Outcome, cluster_flags::duration, open, output};
+use super::{COULD_NOT, Global, Outcome, cluster_flags::duration, headless, open, output};
 use crate::{
     config::dirs,
-    engine::{Coverage, Options, Session, View},
+    engine::{Options, View},
     export,
     fix::Site,
-    model::{Finding, Kind, Pod, Problem, SkipCause, Skipped, counted},
-    source::{SourceKind, bundle, cluster},
+    model::{Finding, Problem},
+    source::{SourceKind, cluster},
 };
-
-/// A scan shorter than this shows no progress bar.
-const PROGRESS_DELAY: Duration = Duration::from_millis(300);
 
 #[derive(clap::Args)]
 #[command(
@@ -63,28 +58,15 @@ pub async fn report(
         let patience = Some(args.deadline * 2 / 3);
         open::cluster(cluster::Options { once: true, patience, ..global.cluster.options() })?
     } else {
-        let options = bundle::Options { drops_originals: true, ..global.bundle.options(false) };
-        open::paths_with(global, &args.paths, options)?
+        headless::open_paths(global, &args.paths)?
     };
     open::mention_half_done(&source).await;
     let session = open::session(source, Options { headless: true })?;
     let is_bundle = session.info().kind == SourceKind::Bundle;
-    let mut view = with_progress(&session, (!is_bundle).then_some(args.deadline)).await;
-    if !view.settled && !view.coverage.has_crashed() {
-        let reason = format!("the scan reached its deadline of {:?}", args.deadline);
-        for source in unread(&session, &view) {
-            let gap = Skipped::new(source, SkipCause::Unfinished, &reason);
-            Arc::make_mut(&mut view).coverage.add(gap);
-        }
-    }
+    let mut view = headless::read(&session, args.deadline, true).await;
     if is_bundle && has_read_nothing(&view) && !view.coverage.has_crashed() {
-        let reasons =
-            view.coverage.skipped.iter().map(|it| format!("\n  {}: {}", it.source, it.reason));
-        let cause = format!(
-            "Nothing in {} could be read.{}",
-            session.info().name,
-            reasons.collect::<String>()
-        );
+        let reasons = headless::skipped_lines(&view);
+        let cause = format!("Nothing in {} could be read.{reasons}", session.info().name);
         return Err(Problem::new(cause, "Give logs, kubectl output, or a bundle that holds them."));
     }
     narrow(&mut view)?;
@@ -108,38 +90,6 @@ pub async fn report(
         std::mem::forget((session, view));
     }
     Ok(code)
-}
-
-/// The bar is drawn on standard error, and only if that is a terminal.
-pub(super) async fn with_progress(session: &Session, deadline: Option<Duration>) -> Arc<View> {
-    let style =
-        ProgressStyle::with_template("reading {bar:30} {bytes} of {total_bytes}, {eta} left");
-    let bar =
-        ProgressBar::no_length().with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
-    let draw = async {
-        tokio::time::sleep(PROGRESS_DELAY).await;
-        let mut views = session.views();
-        while views.changed().await.is_ok() {
-            if let Some((done, total)) = session.view().status.progress {
-                bar.set_length(total);
-                bar.set_position(done);
-            }
-        }
-        session.view()
-    };
-    let view = tokio::select! { view = session.settled(deadline) => view, view = draw => view };
-    bar.finish_and_clear();
-    view
-}
-
-/// What the deadline cut short.
-fn unread(session: &Session, view: &View) -> Vec<String> {
-    let has_run = |pod: &Pod| pod.status.phase != "Pending";
-    let pods = view.state.of_kind(Kind::Pod).filter(|it| it.pod().is_some_and(has_run));
-    let pods = pods.filter(|pod| session.logs().streams_of(&pod.id).is_empty()).count();
-    let logs = (pods > 0 && !view.status.caught_up)
-        .then(|| format!("the logs of {}", counted(pods, "pod")));
-    logs.into_iter().chain([Coverage::STILL_READING.into()]).collect()
 }
 
 fn has_read_nothing(view: &View) -> bool {

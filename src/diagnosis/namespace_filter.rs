@@ -1,9 +1,14 @@
 //! With `-n`, keeps the findings that bear on that namespace: those in it, those on a
 //! cluster-scoped object that it depends on, and their causes.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
-use super::{DiagnosisInput, checks::is_in_play, suspect::Suspect};
+use super::{
+    DiagnosisInput,
+    checks::is_in_play,
+    suspect::Suspect,
+    why::{is_cluster_down, with_causes},
+};
 use crate::{model::*, timeline::State};
 
 pub(super) struct NamespaceFilter<'a> {
@@ -51,14 +56,8 @@ impl<'a> NamespaceFilter<'a> {
             let object = finding.subject.object.as_ref();
             object.is_some_and(|id| id.is_cluster_scoped() && own.iter().any(|it| names(it, id)))
         };
-        let mut unvisited: Vec<_> = findings.iter().filter(is_named).chain(own.clone()).collect();
-        let by_key: HashMap<_, _> = findings.iter().map(|it| (&it.key, it)).collect();
-        let mut shown = HashSet::new();
-        while let Some(finding) = unvisited.pop() {
-            if shown.insert(finding.key.clone()) {
-                unvisited.extend(finding.explained_by.iter().filter_map(|it| by_key.get(&it.key)));
-            }
-        }
+        let near = findings.iter().filter(is_named).chain(own.clone());
+        let shown = with_causes(findings, near.collect());
         findings.retain(|finding| shown.contains(&finding.key));
     }
 
@@ -81,10 +80,7 @@ impl<'a> NamespaceFilter<'a> {
     }
 
     fn concerns(&self, finding: &Finding) -> bool {
-        // Every namespace needs the control plane and DNS. `Critical` is kept for trusted evidence.
-        let is_cluster_down =
-            finding.scope != Scope::Node && finding.severity == Severity::Critical;
-        is_cluster_down
+        is_cluster_down(finding)
             || finding.objects.is_empty()
             || finding.objects.iter().any(|id| self.is_near(id))
             || self.is_managed_by(finding)

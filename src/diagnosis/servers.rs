@@ -40,20 +40,10 @@ pub(super) fn blame(input: DiagnosisInput, graph: &Graph, suspects: &mut [Suspec
     }
 }
 
-/// Whether the last part of one of its images' names starts with one of these programs.
+/// Whether one of its images is named after one of these programs.
 fn runs(state: &State, workload: &ObjectRef, programs: &[String]) -> bool {
     let pod = state.pods_of(workload).find_map(|it| it.pod());
     let mut images = pod.into_iter().flat_map(|it| it.spec.containers.iter()).map(|it| &it.image);
-    images.any(|image| {
-        let name = image
-            .rsplit('/')
-            .next()
-            .unwrap_or_default()
-            .split([':', '@'])
-            .next()
-            .unwrap_or_default();
-        let is_tool =
-            ["exporter", "operator", "cli", "backup", "-ui"].iter().any(|it| name.ends_with(it));
-        !is_tool && programs.iter().any(|program| name.starts_with(program))
-    })
+    let is_program = |word: &str| programs.iter().any(|program| word.starts_with(program));
+    images.any(|image| is_server_name(image_name(image), is_program))
 }

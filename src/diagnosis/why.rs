@@ -27,23 +27,34 @@ pub fn findings_about(state: &State, findings: &[Finding], object: &ObjectRef) -
         // A finding on a node lists the pods that showed it, and those may be anyone's.
         let is_on_near = finding.objects.first().is_some_and(|id| near.contains(id));
         let hurts_it = |id: &ObjectRef| *id == workload || id == object;
-        let is_cluster_down =
-            finding.scope != Scope::Node && finding.severity == Severity::Critical;
         is_on_near
-            || is_cluster_down
+            || is_cluster_down(finding)
             || finding
                 .objects
                 .iter()
                 .chain(finding.impact.iter().map(|it| &it.object))
                 .any(hurts_it)
     };
-    let by_key: HashMap<_, _> = findings.iter().map(|it| (&it.key, it)).collect();
-    let (mut unvisited, mut shown) =
-        (findings.iter().filter(concerns).collect::<Vec<_>>(), HashSet::new());
+    let shown = with_causes(findings, findings.iter().filter(concerns).collect());
+    findings.iter().filter(|it| shown.contains(&it.key)).cloned().collect()
+}
+
+/// The keys of some findings, and of all that explain them.
+pub(super) fn with_causes<'a>(
+    all: &'a [Finding],
+    mut unvisited: Vec<&'a Finding>,
+) -> HashSet<String> {
+    let by_key: HashMap<_, _> = all.iter().map(|it| (&it.key, it)).collect();
+    let mut keys = HashSet::new();
     while let Some(finding) = unvisited.pop() {
-        if shown.insert(&finding.key) {
+        if keys.insert(finding.key.clone()) {
             unvisited.extend(finding.explained_by.iter().filter_map(|it| by_key.get(&it.key)));
         }
     }
-    findings.iter().filter(|it| shown.contains(&it.key)).cloned().collect()
+    keys
+}
+
+/// Everything needs the control plane and DNS. `Critical` is kept for trusted evidence.
+pub(super) fn is_cluster_down(finding: &Finding) -> bool {
+    finding.scope != Scope::Node && finding.severity == Severity::Critical
 }

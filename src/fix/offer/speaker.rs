@@ -32,25 +32,6 @@ const SERVERS: &[&str] = &[
     "clickhouse",
 ];
 const SERVER_PORTS: &[u16] = &[1433, 3306, 5432, 5672, 6379, 6432, 9042, 9092, 9200, 27017];
-/// These go with a server's name in the name of the server itself. Any other word names a client.
-const EDITIONS: &[&str] = &[
-    "server",
-    "cluster",
-    "master",
-    "primary",
-    "replica",
-    "sentinel",
-    "broker",
-    "db",
-    "ha",
-    "oss",
-    "community",
-    "enterprise",
-    "stack",
-    "xtradb",
-    "cp",
-    "crunchy",
-];
 /// PostgreSQL starts its own lines with a process id, and its clients quote them without one.
 static SERVER_LINE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"\[\d+\]:? (?:\S*@\S* )?(?:FATAL|ERROR|LOG):  ").expect("a constant pattern")
@@ -180,14 +161,8 @@ fn has_outlived_it(case: &Case) -> bool {
 
 fn is_server(case: &Case) -> bool {
     let (container, subject) = (case.container(), &case.finding.subject);
-    let image = container.map_or("", |it| it.image.rsplit('/').next().unwrap_or_default());
-    let image = image.split([':', '@']).next().unwrap_or_default();
-    let is_named_so = |name: &str| {
-        let words = name.split(['-', '_']).map(|word| word.trim_end_matches(char::is_numeric));
-        let mut words =
-            words.filter(|word| !word.is_empty() && !EDITIONS.contains(word)).peekable();
-        words.peek().is_some() && words.all(|word| SERVERS.contains(&word))
-    };
+    let image = image_name(container.map_or("", |it| &it.image));
+    let is_named_so = |name: &str| is_server_name(name, |word| SERVERS.contains(&word));
     let mut ports = container.into_iter().flat_map(|it| &it.ports);
     is_named_so(image)
         || subject.container.as_deref().is_some_and(is_named_so)
