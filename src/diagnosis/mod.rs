@@ -16,11 +16,14 @@ mod impacts;
 mod incident;
 mod input;
 mod inspection;
+mod label_index;
 mod link;
 mod memo;
 mod namespace_filter;
+mod node_traffic;
 mod own_pod;
 mod place;
+mod policy_index;
 mod rank;
 mod recovery;
 mod resources;
@@ -91,6 +94,10 @@ impl Diagnostician {
         let is_serving = |workload: &ObjectRef| deviations.is_serving(workload);
         let calls = impacts::failing_calls(input, graph, &impacts, &suspects);
         impacts.extend(calls.into_iter().filter(|it| !is_serving(&it.object)));
+        suspects.extend(deviations.stalls(input, graph, &mut impacts, &mut self.deviations));
+        let idle = deviations.idle_replicas(input, graph, &impacts, &mut self.deviations);
+        suspects.extend(node_traffic::find(input, graph, &suspects, &idle));
+        suspects.extend(idle);
 
         // The checks lean on messages only as far as those are seen to do harm.
         let context = Context { input, pods, impacts: &impacts, graph };

@@ -39,10 +39,19 @@ impl<'a> PolicyIndex<'a> {
         index
     }
 
-    /// Lists that hold every policy that selects these labels, and others. `None` if one is unread.
-    pub fn candidates(&self, namespace: &'a str, labels: &'a Labels) -> Option<Vec<&[Policy<'a>]>> {
+    /// Lists that hold every known policy that selects these labels, and others.
+    pub fn candidates<'s>(
+        &'s self,
+        namespace: &'s str,
+        labels: &'s Labels,
+    ) -> Vec<&'s [Policy<'a>]> {
+        let policies: &HashMap<(&str, Option<Label>), _> = &self.policies;
         let labels = labels.iter().map(|(key, value)| Some((key.as_str(), value.as_str())));
-        let lists = labels.chain([None]).filter_map(|it| self.policies.get(&(namespace, it)));
-        (!self.unread.contains(namespace)).then(|| lists.map(Vec::as_slice).collect())
+        let lists = labels.chain([None]).filter_map(|it| policies.get(&(namespace, it)));
+        lists.map(Vec::as_slice).collect()
+    }
+
+    pub fn knows_all(&self, namespace: &str) -> bool {
+        !self.unread.contains(namespace)
     }
 }

@@ -71,6 +71,10 @@ impl Intake {
     fn take(&mut self, observation: Observation) -> Change {
         match observation {
             Observation::Log(block) => return self.take_blocks(vec![block]),
+            Observation::LogRead { stream, at } => {
+                self.logs.note_read(&stream, at);
+                return Change::Slight;
+            }
             Observation::Status(status) => return self.take_status(status),
             Observation::Skipped(skipped) => self.skip(skipped),
             Observation::Recovered { source } => {

@@ -37,6 +37,8 @@ pub enum ImpactKind {
     SlowRequests,
     /// A program's work ends in errors: its calls, or the jobs that it takes from a queue.
     FailingWork,
+    /// Work piles up in a queue, and the workload that did it has stopped.
+    StalledWork,
     /// A node is down, or can't run pods.
     NodeDown,
     /// The API server, or another part of the control plane.
@@ -52,7 +54,10 @@ pub enum ImpactKind {
 impl ImpactKind {
     /// Whether logs show it, as opposed to the objects' statuses.
     pub fn is_seen_in_logs(self) -> bool {
-        matches!(self, Self::FailingRequests | Self::SlowRequests | Self::FailingWork)
+        matches!(
+            self,
+            Self::FailingRequests | Self::SlowRequests | Self::FailingWork | Self::StalledWork
+        )
     }
 }
 

@@ -9,6 +9,11 @@ use super::*;
 #[derive(Clone, Debug)]
 pub enum Observation {
     Log(LogBlock),
+    /// The log had no further lines at that time. Without this, a silent log may just be unread.
+    LogRead {
+        stream: Arc<Stream>,
+        at: Time,
+    },
     /// An object as it was at that time. A snapshot of unknown date has no time.
     Object {
         object: Arc<Object>,

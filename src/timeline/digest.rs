@@ -31,6 +31,7 @@ pub struct Point {
     pub millis: f32,
     /// 0 if the line gives none.
     pub status: u16,
+    pub backlog: Option<u32>,
     pub tone: Tone,
     pub is_notable: bool,
     halvings: u8,
@@ -61,6 +62,7 @@ impl Point {
             route: facts.route as u32,
             millis: facts.duration.map_or(0.0, |it| (it.as_secs_f32() * 1e3).max(1e-3)),
             status: facts.status.unwrap_or(0),
+            backlog: facts.backlog,
             tone,
             is_notable: facts.is_notable(),
             halvings: 0,

@@ -32,6 +32,8 @@ pub struct StreamSummary {
     pub positions: Range<u64>,
     pub first_time: Option<Time>,
     pub last_time: Option<Time>,
+    /// The latest time at which it was found to have no further lines.
+    pub read_at: Option<Time>,
 }
 
 /// A matched line, for the scrollbar. Where matches are dense only some are marked.
@@ -61,6 +63,7 @@ struct Log {
     end: u64,
     first_time: Option<Time>,
     last_time: Option<Time>,
+    read_at: Option<Time>,
 }
 
 #[derive(Clone)]
@@ -163,6 +166,12 @@ impl Logs {
             });
         }
         store.make_room()
+    }
+
+    pub fn note_read(&self, stream: &Stream, at: Time) {
+        if let Some(log) = self.store_mut().logs.get_mut(stream) {
+            log.read_at = log.read_at.max(Some(at));
+        }
     }
 
     /// Drops the logs of one pod, and returns which they were.
@@ -292,6 +301,7 @@ fn summary((stream, log): (&Arc<Stream>, &Log)) -> StreamSummary {
         positions,
         first_time: log.first_time,
         last_time: log.last_time,
+        read_at: log.read_at,
     }
 }
 

@@ -5,11 +5,15 @@ use std::{collections::HashMap, sync::Arc};
 use super::{Logs, Point, StreamSummary};
 use crate::model::{LogBlock, Stream};
 
-/// Which of a log's last 128 points are notable.
+/// What a log's last 128 points show.
 #[derive(Clone, Copy, Default)]
 pub struct Tail {
-    /// The latest is the lowest bit.
+    /// Which of them are notable. The latest is the lowest bit.
     notable: u128,
+    /// The latest length of a queue that it gives.
+    pub backlog: Option<u32>,
+    /// The time of its latest request.
+    pub last_request: Option<f64>,
     end: u64,
 }
 
@@ -25,14 +29,19 @@ impl Tail {
         }
         let start = self.end.max(end.saturating_sub(Self::MOST_LINES)).max(log.positions.start);
         let (mut notable, mut count, mut latest) = (0, 0, f64::NAN);
+        let (mut backlog, mut last_request) = (None, None);
         logs.visit_back(&log.stream, start..end, |position, line| {
             let Some(point) = Point::of(&line, position) else { return true };
             latest = latest.max(point.time);
+            backlog = backlog.or(point.backlog);
+            last_request = last_request.or((point.status > 0).then_some(point.time));
             notable |= u128::from(point.is_notable) << count;
             count += 1;
             let is_old = latest - point.time > Self::REACH;
             count < u128::BITS && !is_old
         });
+        (self.backlog, self.last_request) =
+            (backlog.or(self.backlog), last_request.or(self.last_request));
         (self.notable, self.end) = (self.notable.checked_shl(count).unwrap_or(0) | notable, end);
     }
 

@@ -1,5 +1,6 @@
 //! What changed, and when a change is to blame. Times are in seconds before the bundle was saved.
 
 mod command;
-mod estate;
+pub mod estate;
+mod neighbours;
 mod suspects;

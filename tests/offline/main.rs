@@ -40,4 +40,5 @@ mod load;
 #[cfg(unix)]
 mod logins;
 mod saved;
+mod silence;
 mod twins;

@@ -4,12 +4,12 @@ use std::collections::{HashMap, HashSet};
 
 use super::{
     ClusterIndex, Flaw, Inspection, Member,
-    cluster_index::selects,
     environment::Address,
     lookalikes::Lookalikes,
     suspect_index::{self, Complaint},
     words,
 };
+use crate::diagnosis::label_index::selects;
 use crate::model::*;
 
 const SETTLING_SECONDS: i64 = 5;

@@ -1,15 +1,15 @@
 //! The indexes that the checks share. Each is built once, so that a run stays linear.
 
-use std::{
-    cell::OnceCell,
-    collections::{BTreeSet, HashMap, HashSet},
-};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::{
-    Inspection, Suspect, budget::Budget, policy_index::PolicyIndex, suspect_index::SuspectIndex,
-    volumes::VolumeIndex,
+    Inspection, Suspect, budget::Budget, suspect_index::SuspectIndex, volumes::VolumeIndex,
 };
-use crate::{model::*, timeline::State};
+use crate::{
+    diagnosis::{label_index::LabelIndex, policy_index::PolicyIndex},
+    model::*,
+    timeline::State,
+};
 
 pub struct ClusterIndex<'a> {
     pub state: &'a State,
@@ -36,37 +36,8 @@ pub struct Member<'a> {
 
 #[derive(Default)]
 struct Namespace<'a> {
-    pods: Labelled<'a>,
-    templates: Labelled<'a>,
-}
-
-#[derive(Default)]
-struct Labelled<'a> {
-    members: Vec<Member<'a>>,
-    by_label: OnceCell<HashMap<(&'a str, &'a str), Vec<Member<'a>>>>,
-}
-
-impl<'a> Labelled<'a> {
-    fn selected(&self, selector: &Labels) -> Vec<Member<'a>> {
-        let index = self.by_label.get_or_init(|| {
-            let mut index = HashMap::<_, Vec<_>>::new();
-            for member in &self.members {
-                for (key, value) in member.labels {
-                    index.entry((key.as_str(), value.as_str())).or_default().push(*member);
-                }
-            }
-            index
-        });
-        let lists = selector
-            .iter()
-            .map(|(key, value)| index.get(&(key, value)).map_or(&[][..], Vec::as_slice));
-        let shortest = lists.min_by_key(|list| list.len()).unwrap_or(&self.members);
-        shortest.iter().filter(|it| selects(selector, it.labels)).copied().collect()
-    }
-}
-
-pub fn selects(selector: &Labels, labels: &Labels) -> bool {
-    selector.iter().all(|(key, value)| labels.get(key) == Some(value))
+    pods: LabelIndex<'a, Member<'a>>,
+    templates: LabelIndex<'a, Member<'a>>,
 }
 
 /// One of each set of replicas.
@@ -100,12 +71,12 @@ fn members<'a>(namespaces: &HashMap<&'a str, Namespace<'a>>) -> Vec<Member<'a>> 
     namespaces.sort_unstable_by_key(|&(name, _)| name);
     let mut members = Vec::new();
     for (_, namespace) in namespaces {
-        let pods = distinct(namespace.pods.members.iter().copied().filter(Member::has_spec));
+        let pods = distinct(namespace.pods.all().iter().copied().filter(Member::has_spec));
         let is_unseen = |it: &Member| {
             it.object.workload().is_some_and(|it| it.status.ready_replicas > 0)
                 && (pods.is_empty() || it.object.detail < Detail::Whole)
         };
-        let templates = namespace.templates.members.iter().copied().filter(Member::has_spec);
+        let templates = namespace.templates.all().iter().copied().filter(Member::has_spec);
         members.extend(templates.filter(is_unseen).chain(pods.iter().copied()));
     }
     members
@@ -118,7 +89,7 @@ impl<'a> ClusterIndex<'a> {
         for object in state.of_kind(Kind::Pod).filter(|it| is_in_play(it)) {
             let Some(pod) = object.pod() else { continue };
             let member = Member { object, labels: &object.meta.labels, spec: &pod.spec };
-            namespaces.entry(&*object.id.namespace).or_default().pods.members.push(member);
+            namespaces.entry(&*object.id.namespace).or_default().pods.add(member, member.labels);
             if is_troubled(pod) {
                 troubled.push(&**object);
             }
@@ -133,7 +104,11 @@ impl<'a> ClusterIndex<'a> {
             let labels = &*spec.template.metadata.labels;
             let labels = if labels.is_empty() { &spec.selector.match_labels } else { labels };
             let member = Member { object, labels, spec: &spec.template.spec };
-            namespaces.entry(&object.id.namespace).or_default().templates.members.push(member);
+            namespaces
+                .entry(&object.id.namespace)
+                .or_default()
+                .templates
+                .add(member, member.labels);
         }
         Self {
             state,
@@ -156,11 +131,11 @@ impl<'a> ClusterIndex<'a> {
 
     /// Sorted by name.
     pub fn pods(&self, namespace: &str) -> &[Member<'a>] {
-        self.namespaces.get(namespace).map_or(&[], |it| &it.pods.members)
+        self.namespaces.get(namespace).map_or(&[], |it| it.pods.all())
     }
 
     pub fn templates(&self, namespace: &str) -> &[Member<'a>] {
-        self.namespaces.get(namespace).map_or(&[], |it| &it.templates.members)
+        self.namespaces.get(namespace).map_or(&[], |it| it.templates.all())
     }
 
     pub fn selected_pods(&self, namespace: &str, selector: &Labels) -> Vec<Member<'a>> {

@@ -3,13 +3,15 @@
 use std::collections::BTreeSet;
 
 use super::{
-    ClusterIndex, Flaw, Inspection,
-    cluster_index::selects,
-    ports,
+    ClusterIndex, Flaw, Inspection, ports,
     services::{Front, is_ready},
     suspect_index::{self, Complaint},
 };
-use crate::{diagnosis::assessment::Harm, model::*, timeline::State};
+use crate::{
+    diagnosis::{assessment::Harm, label_index::selects},
+    model::*,
+    timeline::State,
+};
 
 pub(super) fn check(cluster: &ClusterIndex, fronts: &[Front], inspection: &mut Inspection) {
     if !cluster.suspects.has_complaints() {

@@ -29,7 +29,6 @@ mod nodes;
 mod placement;
 mod pod_names;
 mod policies;
-mod policy_index;
 mod policy_rules;
 mod ports;
 mod probes;

@@ -7,7 +7,7 @@ use std::{
 };
 
 use super::{ClusterIndex, Flaw, Inspection, amounts, words};
-use crate::model::*;
+use crate::{diagnosis::label_index::selects, model::*};
 
 /// What the scheduler says of nodes that are merely not for this pod.
 const SIDE_REMARKS: &[&str] =
@@ -59,8 +59,15 @@ impl<'a> Placement<'a> {
         {
             return;
         }
-        let wanted: Vec<_> =
+        let mut wanted: Vec<_> =
             self.hosts.iter().copied().filter(|host| is_wanted(spec, host.object)).collect();
+        let volumes = self.volume_terms(pod, spec);
+        let has_wanted = !wanted.is_empty();
+        wanted.retain(|host| volumes.iter().all(|terms| meets_any(terms, host.object)));
+        if has_wanted && wanted.is_empty() {
+            // The scheduler says that itself.
+            return;
+        }
         let open: Vec<_> =
             wanted.iter().copied().filter(|host| barrier(spec, host).is_none()).collect();
         let flaw = match (&wanted[..], &open[..]) {
@@ -82,10 +89,25 @@ impl<'a> Placement<'a> {
             for id in SIDE_REMARKS.iter().filter(|&&id| id != flaw.id) {
                 inspection.set_aside(&workload, id);
             }
+            if has_wanted && !volumes.is_empty() {
+                inspection.set_aside(&workload, "volume-zone-conflict");
+            }
         } else if !said.is_empty() && said.iter().all(|it| *it.signature.id != *flaw.id) {
             return;
         }
         inspection.report(Flaw { object: Some(pod.id.clone()), ..flaw });
+    }
+
+    /// The node affinity of each of its bound volumes that has one.
+    fn volume_terms(&self, pod: &Object, spec: &PodSpec) -> Vec<&'a [NodeSelectorTerm]> {
+        let state = self.cluster.state;
+        let claims = spec.volumes.iter().flat_map(|it| &it.persistent_volume_claim);
+        let terms = claims.filter_map(|it| {
+            let claim = state.get(&pod.id.sibling(Kind::PersistentVolumeClaim, &it.claim_name))?;
+            let id = ObjectRef::new(Kind::PersistentVolume, "", &claim.claim()?.spec.volume_name);
+            Some(&state.get(&id)?.volume()?.spec.node_affinity.required.node_selector_terms[..])
+        });
+        terms.filter(|it| !it.is_empty()).collect()
     }
 
     fn no_labels(&self, pod: &Object, spec: &PodSpec) -> Flaw {
@@ -306,13 +328,17 @@ fn node_terms(spec: &PodSpec) -> &[NodeSelectorTerm] {
 }
 
 fn is_wanted(spec: &PodSpec, node: &Object) -> bool {
+    selects(&spec.node_selector, &node.meta.labels) && meets_any(node_terms(spec), node)
+}
+
+/// No terms rule nothing out.
+fn meets_any(terms: &[NodeSelectorTerm], node: &Object) -> bool {
     let is_met = |term: &NodeSelectorTerm| {
         let fields = || Labels::from([("metadata.name".into(), node.id.name.clone())]);
         term.match_expressions.iter().all(|it| it.matches(&node.meta.labels))
             && term.match_fields.iter().all(|it| it.matches(&fields()))
     };
-    super::cluster_index::selects(&spec.node_selector, &node.meta.labels)
-        && (node_terms(spec).is_empty() || node_terms(spec).iter().any(is_met))
+    terms.is_empty() || terms.iter().any(is_met)
 }
 
 /// What keeps pods off a node, the likeliest to be the trouble first.

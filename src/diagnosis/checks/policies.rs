@@ -108,8 +108,11 @@ fn isolating<'a>(
     member: &Member<'a>,
     direction: Direction,
 ) -> Option<Vec<(&'a Object, &'a PolicySpec)>> {
-    let lists = cluster.policies.candidates(&member.object.id.namespace, member.labels)?;
-    if !cluster.budget.allows(Search::Policies, lists.iter().map(|list| list.len()).sum()) {
+    let namespace = &member.object.id.namespace;
+    let lists = cluster.policies.candidates(namespace, member.labels);
+    if !cluster.policies.knows_all(namespace)
+        || !cluster.budget.allows(Search::Policies, lists.iter().map(|list| list.len()).sum())
+    {
         return None;
     }
     let name = direction.to_string();

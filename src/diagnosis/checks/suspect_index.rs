@@ -3,12 +3,14 @@
 use std::collections::HashMap;
 
 use super::Suspect;
-use crate::{diagnosis::wording, model::*, timeline::State};
+use crate::{
+    diagnosis::{suspect::LAST_LINES, wording},
+    model::*,
+    timeline::State,
+};
 
 /// How long a new Service or endpoint takes to reach every node.
 const SETTLING_SECONDS: i64 = 10;
-/// In a log without times, a line this near the end counts as recent.
-const LAST_LINES: u64 = 30;
 
 #[derive(Default)]
 pub struct SuspectIndex<'a> {

@@ -7,9 +7,10 @@ use rayon::prelude::*;
 use super::{
     DiagnosisInput,
     groups::{GroupKey, Log},
+    measure::Measure,
 };
 use crate::{
-    model::{ImpactKind, Stream, Time},
+    model::{Evidence, Impact, ImpactKind, Stream, Time},
     timeline::{Digest, Point, Tail},
 };
 
@@ -24,11 +25,7 @@ pub(in crate::diagnosis) struct DeviationCache {
 
 impl DeviationCache {
     pub(super) fn of(&mut self, input: DiagnosisInput) -> &mut Cache {
-        if !input.is_rewound {
-            return &mut self.present;
-        }
-        self.rewound.onsets.clear();
-        &mut self.rewound
+        if input.is_rewound { &mut self.rewound } else { &mut self.present }
     }
 }
 
@@ -36,6 +33,11 @@ impl DeviationCache {
 pub(super) struct Cache {
     pub tails: PerLog<Tail>,
     pub digests: PerLog<Digest>,
+    /// Of the logs that show a long queue, of those beside one that grows, and of the replicas that a
+    /// hurt workload calls.
+    pub queues: PerLog<Digest>,
+    pub workers: PerLog<Digest>,
+    pub replicas: PerLog<Digest>,
     pub onsets: HashMap<GroupKey, Vec<Onset>>,
 }
 
@@ -46,6 +48,15 @@ pub(super) struct Onset {
     /// The end of the log before it.
     pub before: Arc<[Point]>,
     pub last_seen: Time,
+    pub report: Option<Report>,
+}
+
+/// What was last said of failing or slow requests.
+pub(super) struct Report {
+    pub id: &'static str,
+    pub measure: Measure,
+    pub impact: Impact,
+    pub evidence: Vec<Evidence>,
 }
 
 #[derive(Default)]
@@ -75,5 +86,17 @@ impl<T: Default + Send> PerLog<T> {
 
     pub fn get(&self, log: &Log) -> Option<&T> {
         self.0.get(&log.summary.stream).map(|it| &it.1)
+    }
+}
+
+impl PerLog<Digest> {
+    pub fn digest<'a>(&mut self, input: DiagnosisInput, logs: impl Iterator<Item = &'a Log>) {
+        self.update(input, logs, |digest, log| digest.update(input.logs, &log.summary, log.end));
+    }
+
+    /// Empty for a log without times.
+    pub fn dated_points(&self, log: &Log) -> Vec<Point> {
+        let points = self.get(log).map(Digest::points);
+        points.filter(|&(_, is_dated)| is_dated).map(|it| it.0).unwrap_or_default()
     }
 }

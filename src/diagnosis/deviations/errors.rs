@@ -19,7 +19,7 @@ const MORE_OFTEN: f64 = 3.0;
 /// An error that does no harm is news for this many seconds.
 const NEWS: f64 = 3_600.0;
 /// How much of the past shows what work is usual: so many points, or so many seconds if that is more.
-const PAST: (usize, f64) = (300, 60.0);
+pub(super) const PAST: (usize, f64) = (300, 60.0);
 /// A usual line comes in all but one of this many slices of the past.
 const SLICES: u32 = 4;
 
@@ -82,7 +82,7 @@ pub(super) fn keeps_working(error: &Deviation) -> bool {
         && error.baseline.is_some_and(was_busy)
 }
 
-fn is_work(point: &Point) -> bool {
+pub(super) fn is_work(point: &Point) -> bool {
     !is_error(point) && point.status < 500
 }
 
@@ -121,7 +121,7 @@ fn harm(series: &Series, it: &Candidate, baseline: &Baseline) -> Option<Extent> 
 }
 
 /// The templates of the work that a program did steadily.
-fn usual_lines(past: &[Point]) -> Vec<u32> {
+pub(super) fn usual_lines(past: &[Point]) -> Vec<u32> {
     let (Some(first), span) = (past.first(), span(past)) else { return Vec::new() };
     let mut templates = HashMap::<u32, (usize, u32)>::new();
     for point in past.iter().filter(|it| is_work(it)) {

@@ -14,6 +14,10 @@ const LIVE_LAG: f64 = 35.0;
 const NAMESPACE_LAG: f64 = 90.0;
 /// and a whole bundle within this time.
 const BUNDLE_LAG: f64 = 900.0;
+/// A collector that has little to save is quicker: it takes this long, a second for each log,
+const SHORTEST_LAG: f64 = 10.0;
+/// and a second for so many lines.
+const LINES_IN_A_SECOND: f64 = 20_000.0;
 /// A log that has been silent for longer has no episode that goes on.
 const LONGEST_SILENCE: f64 = 400.0;
 
@@ -23,6 +27,8 @@ pub(super) struct Log {
     pub end: u64,
     /// The time up to which all that it wrote has been read.
     pub read_until: f64,
+    /// The same where that is known and not just likely, so that silence until then means something.
+    pub known_until: f64,
     pub started: Option<Time>,
     /// The same for pods that were made from one template.
     pub revision: Option<String>,
@@ -35,37 +41,65 @@ pub(super) type GroupKey = (Option<ObjectRef>, String);
 pub(super) struct Group {
     /// Of the containers that run in ready pods.
     pub current: Vec<Log>,
+    /// The same, if they have long been silent.
+    pub idle: Vec<Log>,
     /// Of earlier runs and of pods that are gone, the latest first.
     pub earlier: Vec<Log>,
 }
 
-pub(super) fn sort(input: DiagnosisInput) -> BTreeMap<GroupKey, Group> {
+impl Group {
+    pub fn running(&self) -> impl Iterator<Item = &Log> + Clone {
+        self.current.iter().chain(&self.idle)
+    }
+}
+
+pub(super) type Groups = BTreeMap<GroupKey, Group>;
+
+/// How the logs of one namespace were saved.
+#[derive(Default)]
+struct Saving {
+    last_line: Option<Time>,
+    seconds: f64,
+}
+
+pub(super) fn sort(input: DiagnosisInput) -> Groups {
     let logs = input.logs.streams();
     let namespace = |log: &StreamSummary| log.stream.pod().map(|it| it.namespace.clone());
-    let mut saved = HashMap::<Option<String>, Option<Time>>::new();
+    let mut savings = HashMap::<Option<String>, Saving>::new();
     for log in logs.iter().filter(|_| !input.is_live) {
-        let latest = saved.entry(namespace(log)).or_default();
-        *latest = log.last_time.map(|it| it.min(input.now)).max(*latest);
+        let saving = savings.entry(namespace(log)).or_default();
+        saving.last_line = log.last_time.map(|it| it.min(input.now)).max(saving.last_line);
+        saving.seconds += 1.0 + log.positions.end as f64 / LINES_IN_A_SECOND;
     }
-    let mut groups = BTreeMap::<GroupKey, Group>::new();
+    // A recording, like a cluster, says when each silent log was read.
+    let has_read_times = input.is_live || logs.iter().any(|it| it.read_at.is_some());
+    // This machine's clock may be ahead of the nodes'.
+    let last_line = logs.iter().filter_map(|it| it.last_time).max().min(Some(input.now));
+    let mut groups = Groups::new();
     for summary in
         logs.into_iter().filter(|it| !input.is_rewound || it.first_time <= Some(input.now))
     {
-        let read_until = match saved.get(&namespace(&summary)).copied().flatten() {
-            Some(saved) => (seconds(saved) - NAMESPACE_LAG).max(seconds(input.now) - BUNDLE_LAG),
+        let saving = savings.get(&namespace(&summary));
+        let saved = saving.and_then(|it| Some((seconds(it.last_line?), it.seconds)));
+        let read_until = match saved {
+            Some((saved, _)) => (saved - NAMESPACE_LAG).max(seconds(input.now) - BUNDLE_LAG),
             None => seconds(input.now) - LIVE_LAG,
+        };
+        let known = summary.last_time.max(summary.read_at).min(last_line).map_or(0.0, seconds);
+        let known_until = match saved.filter(|_| !has_read_times) {
+            Some((saved, taken)) => known.max(saved - SHORTEST_LAG - taken),
+            None => known,
         };
         let last = summary.last_time.map(seconds);
         let Some((key, is_current)) = place(input, &summary) else { continue };
-        if is_current && last.is_some_and(|last| read_until - last > LONGEST_SILENCE) {
-            continue;
-        }
+        let is_idle = last.is_some_and(|last| read_until - last > LONGEST_SILENCE);
         let pod = summary.stream.pod().and_then(|id| input.state.last_known(id));
         let log = Log {
             end: summary.positions.end,
             read_until: last
                 .filter(|_| !input.is_rewound)
                 .map_or(read_until, |last| last.min(seconds(input.now)).max(read_until)),
+            known_until,
             started: pod.and_then(|pod| RunTimes::of(&summary.stream.origin, pod)?.started),
             revision: summary.stream.pod().map(|id| revision(id, pod.map(AsRef::as_ref))),
             summary,
@@ -77,13 +111,14 @@ pub(super) fn sort(input: DiagnosisInput) -> BTreeMap<GroupKey, Group> {
             .filter(|last| last.summary.stream.pod() == log.summary.stream.pod())
         {
             _ if !is_current => group.earlier.push(log),
+            _ if is_idle => group.idle.push(log),
             // Several runs or files of one container, and no status to tell which is the latest.
             Some(last) if last.summary.last_time > log.summary.last_time => group.earlier.push(log),
             Some(last) => group.earlier.push(std::mem::replace(last, log)),
             None => group.current.push(log),
         }
     }
-    groups.retain(|_, group| !group.current.is_empty());
+    groups.retain(|_, group| group.running().next().is_some());
     for group in groups.values_mut() {
         group.earlier.sort_by_key(|it| std::cmp::Reverse(it.summary.last_time));
     }

@@ -9,7 +9,11 @@ use super::{
     workload::Replica,
 };
 use crate::{
-    diagnosis::gather::cite,
+    diagnosis::{
+        gather::{cite, speaker_of},
+        suspect::{Basis, Suspect},
+        trust,
+    },
     model::*,
     signature::{Signature, Speaker},
     timeline::Point,
@@ -19,6 +23,33 @@ use crate::{
 const LONGEST_TRACE: u64 = 300;
 /// How many lines are read at each step of the search for an onset.
 const STEP_LINES: u64 = 64;
+
+impl Log {
+    pub(super) fn cite(&self, input: DiagnosisInput, point: &Point) -> Option<Evidence> {
+        let (stream, at) = (&self.summary.stream, point.position);
+        Some(cite(stream, at, input.lines(stream, at..at + 1).first()?, None))
+    }
+
+    /// A deviation of this log. `None` if the user has muted the signature.
+    pub(super) fn suspect<'a>(
+        &self,
+        input: DiagnosisInput<'a>,
+        id: &str,
+        summary: &str,
+    ) -> Option<Suspect<'a>> {
+        let stream = &self.summary.stream;
+        let (subject, witness) = speaker_of(input, stream, None);
+        let mut suspect =
+            Suspect::new(input.catalogue.get(id)?, Basis::Deviation, subject, witness);
+        if let Origin::Container { pod_uid, .. } = &stream.origin {
+            suspect.pod_uid.clone_from(pod_uid);
+        }
+        let summary = Value::checked(summary, ValueType::Text, Provenance::Line);
+        suspect.values.extend(summary.map(|it| ("summary".to_owned(), it)));
+        trust::limit(input, &mut suspect);
+        Some(suspect)
+    }
+}
 
 /// The latest of the commonest kind of bad line. After an error come the exceptions of its stack trace.
 pub(super) fn telling(input: DiagnosisInput, replica: &Replica, measure: Measure) -> Vec<Evidence> {

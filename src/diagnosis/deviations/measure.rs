@@ -4,7 +4,7 @@ use std::{cmp::Reverse, collections::BTreeMap};
 
 use super::episode::{FEWEST_BAD, Mark};
 use crate::{
-    model::LineFacts,
+    model::{LineFacts, Time},
     timeline::{Point, Tone},
 };
 
@@ -123,6 +123,10 @@ pub(super) fn last(points: &[Point], count: usize, seconds: f64) -> &[Point] {
 
 pub(super) fn since(points: &[Point], time: f64) -> &[Point] {
     &points[points.iter().rposition(|it| it.time < time).map_or(0, |at| at + 1)..]
+}
+
+pub(super) fn time(seconds: f64) -> Option<Time> {
+    Time::from_millisecond((seconds * 1e3).round() as i64).ok()
 }
 
 pub(super) fn span(points: &[Point]) -> f64 {

@@ -3,17 +3,22 @@
 //! Only the end of a healthy log is read. One with errors or slow requests at its end is sampled
 //! into a digest, and compared with its own past, the workload's earlier pods and its siblings.
 
+mod backlog;
 mod cache;
 mod episode;
 mod errors;
 mod groups;
+mod idle_replicas;
 mod lines;
 mod measure;
 mod report;
 mod requests;
 mod series;
+mod silence;
+mod stalls;
 #[cfg(test)]
 mod tests;
+mod timing;
 mod wording;
 mod workload;
 
@@ -21,10 +26,11 @@ use std::collections::HashSet;
 
 use jiff::SignedDuration;
 
-use super::{DiagnosisInput, suspect::Suspect};
+use super::{DiagnosisInput, graph::Graph, impacts::Impacts, suspect::Suspect};
 use crate::model::{Impact, ObjectRef};
 pub(super) use cache::DeviationCache;
-use groups::{Group, Log};
+use groups::{Group, Groups, Log};
+pub(super) use timing::answers_during_requests;
 use workload::Workload;
 
 /// A log with fewer notable lines at its end is not looked at, unless a sibling is.
@@ -41,6 +47,7 @@ pub(super) struct Deviations<'a> {
     pub impacts: Vec<Impact>,
     pub suspects: Vec<Suspect<'a>>,
     serving: HashSet<ObjectRef>,
+    groups: Groups,
 }
 
 impl Deviations<'_> {
@@ -48,34 +55,62 @@ impl Deviations<'_> {
     pub fn is_serving(&self, workload: &ObjectRef) -> bool {
         self.serving.contains(workload)
     }
+
+    /// Workloads that have stopped while their queue grows.
+    pub fn stalls<'a>(
+        &self,
+        input: DiagnosisInput<'a>,
+        graph: &Graph,
+        impacts: &mut Impacts,
+        cache: &mut DeviationCache,
+    ) -> Vec<Suspect<'a>> {
+        stalls::find(input, &self.groups, graph, impacts, cache.of(input))
+    }
+
+    /// Replicas that have stopped answering while their callers fail.
+    pub fn idle_replicas<'a>(
+        &self,
+        input: DiagnosisInput<'a>,
+        graph: &Graph,
+        impacts: &Impacts,
+        cache: &mut DeviationCache,
+    ) -> Vec<Suspect<'a>> {
+        idle_replicas::find(input, &self.groups, graph, impacts, cache.of(input))
+    }
 }
 
 pub(super) fn find<'a>(input: DiagnosisInput<'a>, cache: &mut DeviationCache) -> Deviations<'a> {
     let cache = cache.of(input);
+    cache.onsets.retain(|_, onsets| {
+        onsets.retain(|it| input.now.duration_since(it.last_seen) < LONGEST_PAUSE);
+        !onsets.is_empty() && !input.is_rewound
+    });
     let mut groups = groups::sort(input);
     for group in groups.values_mut().filter(|_| input.is_rewound) {
-        let logs = group.current.iter_mut().chain(group.earlier.iter_mut().take(MOST_EARLIER_LOGS));
+        let running = group.current.iter_mut().chain(&mut group.idle);
+        let logs = running.chain(group.earlier.iter_mut().take(MOST_EARLIER_LOGS));
         logs.for_each(|log| log.end = input.end_of(&log.summary));
     }
     let current = groups.values().flat_map(|group| &group.current);
     cache.tails.update(input, current, |tail, log| tail.update(input.logs, &log.summary, log.end));
 
     let notable = |log: &Log| cache.tails.get(log).map_or(0, |tail| tail.notable());
-    let worth_a_look = groups.iter().filter_map(|(key, group)| {
-        // A moment of good lines can fill a busy log's tail, and does not end an episode.
-        let as_before =
-            || group.current.iter().filter(|it| cache.digests.get(it).is_some()).collect();
-        let logs =
-            choose(group, notable).or_else(|| cache.onsets.contains_key(key).then(as_before))?;
-        Some((key, group, logs))
-    });
+    let worth_a_look =
+        groups.iter().filter(|it| !it.1.current.is_empty()).filter_map(|(key, group)| {
+            // A moment of good lines can fill a busy log's tail, and does not end an episode.
+            let as_before = || {
+                let is_of_it = |log: &&Log| cache.digests.get(log).is_some() || notable(log) > 0;
+                group.current.iter().filter(is_of_it).collect()
+            };
+            let logs = choose(group, notable)
+                .or_else(|| cache.onsets.contains_key(key).then(as_before))?;
+            Some((key, group, logs))
+        });
     let chosen: Vec<_> = worth_a_look.collect();
     let wanted = chosen.iter().flat_map(|(_, group, logs)| {
         logs.iter().copied().chain(group.earlier.iter().take(MOST_EARLIER_LOGS))
     });
-    cache
-        .digests
-        .update(input, wanted, |digest, log| digest.update(input.logs, &log.summary, log.end));
+    cache.digests.digest(input, wanted);
 
     let mut found = Deviations::default();
     for (key, group, logs) in chosen {
@@ -84,11 +119,7 @@ pub(super) fn find<'a>(input: DiagnosisInput<'a>, cache: &mut DeviationCache) ->
         report::report(&workload, &mut onsets, &mut found);
         cache.onsets.insert(key.clone(), onsets);
     }
-    cache.onsets.retain(|_, onsets| {
-        onsets.retain(|it| input.now.duration_since(it.last_seen) < LONGEST_PAUSE);
-        !onsets.is_empty()
-    });
-    found
+    Deviations { groups, ..found }
 }
 
 /// The current logs to digest: those with notable lines, and a few to compare them with.

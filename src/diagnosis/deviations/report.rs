@@ -4,21 +4,16 @@ use std::collections::HashMap;
 
 use super::{
     Deviations,
-    cache::Onset,
-    episode::Count,
+    cache::{Onset, Report},
+    episode::{Count, FEWEST_BAD},
     errors, lines,
-    measure::{self, Measure},
+    measure::{self, Measure, time},
     requests::NEARLY_ALL,
     wording,
-    workload::{Hurt, Workload, latest},
+    workload::{Hurt, Replica, Workload, has_like_replicas, latest},
 };
-use crate::diagnosis::wording::gist;
 use crate::{
-    diagnosis::{
-        gather::speaker_of,
-        suspect::{Basis, Suspect},
-        trust,
-    },
+    diagnosis::{suspect::Suspect, wording::gist},
     model::*,
     timeline::Point,
 };
@@ -54,6 +49,9 @@ pub(super) fn report<'a>(
     if hurt.is_none() && (keeps_working || workload.answers_well()) {
         found.serving.extend(workload.id.cloned());
     }
+    if hurt.is_none() {
+        onsets.iter().for_each(|onset| carry_over(workload, onset, found));
+    }
     let mut hurt_since = None;
     if let Some(hurt) = hurt {
         let kind = match hurt.deviation.measure {
@@ -64,7 +62,8 @@ pub(super) fn report<'a>(
         let since = remember(workload, hurt, kind, onsets);
         let is_odd = workload.is_odd_one_out(hurt);
         let summary = summary(workload, hurt, since, is_odd);
-        found.impacts.extend(impact(workload, hurt, kind, since, &summary));
+        let impact = impact(workload, hurt, kind, since, &summary);
+        found.impacts.extend(impact.clone());
         let id = match kind {
             _ if is_odd => Some("replica-differs"),
             ImpactKind::FailingRequests => Some("requests-failing"),
@@ -79,7 +78,14 @@ pub(super) fn report<'a>(
                 .as_ref()
                 .map(|it| it.deviation.measure)
                 .or_else(|| commonest().filter(|_| is_failing));
-            found.suspects.extend(suspects(workload, hurt, id, since, &summary, why));
+            let suspects = suspects(workload, hurt, id, since, &summary, why);
+            if let Some(onset) = onsets.iter_mut().find(|it| it.kind == kind) {
+                let evidence = suspects.first().map(|it| it.evidence.clone()).unwrap_or_default();
+                let measure = hurt.deviation.measure;
+                let impact = impact.filter(|_| !is_odd);
+                onset.report = impact.map(|impact| Report { id, measure, impact, evidence });
+            }
+            found.suspects.extend(suspects);
         }
         if is_odd {
             return;
@@ -119,12 +125,34 @@ pub(super) fn report<'a>(
     );
 }
 
-fn name<'w>(workload: &'w Workload) -> &'w str {
-    workload.id.map_or("The program", |id| &id.name)
+/// New pods need some seconds to show that they fail too. Until they show that they don't, it goes on.
+fn carry_over<'a>(workload: &Workload<'a, '_>, onset: &Onset, found: &mut Deviations<'a>) {
+    let Some(Report { id, measure, impact, evidence }) = &onset.report else { return };
+    let is_new = |it: &Replica| {
+        it.log.summary.stream.pod().is_some_and(|pod| !impact.pods.contains(pod))
+            || it.log.started > Some(onset.last_seen)
+    };
+    let latest = workload
+        .replicas
+        .iter()
+        .flat_map(|it| measure.marks(&it.points).into_iter().rev().take(FEWEST_BAD));
+    let count = Count::of(&latest.collect::<Vec<_>>());
+    let Some(first) = workload.replicas.first() else { return };
+    if !workload.replicas.iter().all(is_new) || 2 * count.bad_points < count.points.max(1) {
+        return;
+    }
+    let pods = workload.replicas.iter().filter_map(|it| it.log.summary.stream.pod().cloned());
+    found.impacts.push(Impact { pods: pods.collect(), ..impact.clone() });
+    let suspect = first.log.suspect(workload.input, id, &impact.text);
+    found.suspects.extend(suspect.map(|it| Suspect {
+        first: onset.since,
+        evidence: evidence.clone(),
+        ..it
+    }));
 }
 
-fn time(seconds: f64) -> Option<Time> {
-    Time::from_millisecond((seconds * 1e3).round() as i64).ok()
+fn name<'w>(workload: &'w Workload) -> &'w str {
+    workload.id.map_or("The program", |id| &id.name)
 }
 
 fn onset(workload: &Workload, hurt: &Hurt) -> Option<Time> {
@@ -163,7 +191,7 @@ fn remember(
         let before = deviation.baseline.map_or(&[][..], |it| it.points);
         let before = before[before.len().saturating_sub(REMEMBERED_POINTS)..].into();
         onsets.retain(|it| it.kind != kind);
-        onsets.push(Onset { kind, since, before, last_seen: input.now });
+        onsets.push(Onset { kind, since, before, last_seen: input.now, report: None });
     }
     since
 }
@@ -217,32 +245,26 @@ fn suspects<'a>(
     why: Option<Measure>,
 ) -> Vec<Suspect<'a>> {
     let (input, measure) = (workload.input, hurt.deviation.measure);
-    let Some(signature) = input.catalogue.get(id) else { return Vec::new() };
-    let summary = Value::checked(summary, ValueType::Text, Provenance::Line);
-    let suspects = hurt.replicas.iter().enumerate().map(|(at, replica)| {
-        let stream = &replica.log.summary.stream;
-        let (subject, witness) = speaker_of(input, stream, None);
+    let suspects = hurt.replicas.iter().enumerate().filter_map(|(at, replica)| {
+        let mut suspect = replica.log.suspect(input, id, summary)?;
         let points = latest(replica, hurt.deviation.since());
         let quoted = [Some(measure), why.filter(|&it| it != measure)]
             .into_iter()
             .flatten()
             .filter(|_| at < MOST_QUOTED);
-        let mut suspect = Suspect::new(signature, Basis::Deviation, subject, witness);
-        if let Origin::Container { pod_uid, .. } = &stream.origin {
-            suspect.pod_uid.clone_from(pod_uid);
-        }
         suspect.count = Count::of(&measure.marks(points)).bad_lines as u64;
         suspect.first = since;
         suspect.last = since.and(measure.bad(points).next_back()).and_then(|it| time(it.time));
-        suspect.values.extend(summary.clone().map(|it| ("summary".to_owned(), it)));
         suspect.evidence = quoted.flat_map(|it| lines::telling(input, replica, it)).collect();
-        // A StatefulSet's pod comes back with the same data, and may be the primary.
-        if !workload.has_like_replicas() && workload.id.is_none_or(|id| id.kind != Kind::DaemonSet)
-        {
-            suspect.withheld_fixes.push("replace-pod");
-        }
-        trust::limit(input, &mut suspect);
-        suspect
+        suspect.withheld_fixes = withheld_from_replica(workload.id);
+        Some(suspect)
     });
     suspects.collect()
+}
+
+/// A StatefulSet's pod comes back with the same data, and may be the primary.
+pub(super) fn withheld_from_replica(workload: Option<&ObjectRef>) -> Vec<&'static str> {
+    let is_replaceable =
+        workload.is_some_and(|id| has_like_replicas(id) || id.kind == Kind::DaemonSet);
+    if is_replaceable { Vec::new() } else { vec!["replace-pod"] }
 }

@@ -26,6 +26,7 @@ struct Console {
     cache: DeviationCache,
     rng: Rng,
     second: u32,
+    pod: &'static str,
     /// Lines in ten seconds.
     rate: u32,
 }
@@ -33,12 +34,12 @@ struct Console {
 impl Console {
     fn new(seed: u64, rate: u32) -> Self {
         let (logs, cache) = (Logs::new(None), DeviationCache::default());
-        Self { logs, cache, rng: Rng::with_seed(seed), second: 0, rate }
+        Self { logs, cache, rng: Rng::with_seed(seed), second: 0, pod: "tax-5d8f7c9b4-x7k2p", rate }
     }
 
     /// Logs for that many seconds, and returns the impacts at every fifth.
     fn run(&mut self, seconds: u32, text: impl Fn(&mut Rng) -> String) -> Vec<Option<Impact>> {
-        let (pod, run) = (ObjectRef::pod("shop", "tax-5d8f7c9b4-x7k2p"), Run::Current);
+        let (pod, run) = (ObjectRef::pod("shop", self.pod), Run::Current);
         let origin =
             Origin::Container { pod, pod_uid: String::new(), container: "app".into(), run };
         let stream = Arc::new(Stream { origin, file: None });
@@ -176,4 +177,18 @@ fn errors_are_an_impact_only_in_place_of_work() {
     assert!(is_quiet(&console.run(100, |rng| line(rng.f32() < 0.33))));
     let impact = console.run(40, |_| line(true)).pop().flatten().unwrap();
     assert_eq!((impact.kind, impact.extent), (ImpactKind::FailingWork, Extent::Total));
+}
+
+#[test]
+fn a_new_pod_that_fails_too_does_not_end_the_outage() {
+    for (share, goes_on) in [(1.0, true), (0.0, false)] {
+        let mut console = Console::new(5, 6);
+        console.fail(100, 0.0);
+        let since = console.fail(60, 1.0).pop().unwrap().unwrap().since;
+        console.logs.forget(&ObjectRef::pod("shop", console.pod), "");
+        console.pod = "tax-6b9c8d7f5-m3n4q";
+        for impact in console.fail(40, share) {
+            assert_eq!(impact.map(|it| it.since), goes_on.then_some(since));
+        }
+    }
 }

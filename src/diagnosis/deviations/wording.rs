@@ -10,7 +10,7 @@ use crate::{model::*, timeline::Point};
 /// `fails 100% of requests since 14:51:45 UTC; it failed none before`
 pub(super) fn predicate(deviation: &Deviation, share: f64, since: Option<Time>) -> String {
     let Deviation { measure, during, baseline, .. } = *deviation;
-    let since = match since.map(|time| time.strftime("%H:%M:%S UTC")) {
+    let since = match since.map(clock) {
         // The log was read from the middle of it.
         Some(time) if deviation.before.is_empty() && baseline.is_none() => {
             format!(" since {time} or earlier")
@@ -84,12 +84,16 @@ pub(super) fn one_of(replicas: usize) -> String {
     format!("One of {} replicas", word.map_or(replicas.to_string(), |it| it.to_string()))
 }
 
+pub(super) fn clock(time: Time) -> String {
+    time.strftime("%H:%M:%S UTC").to_string()
+}
+
 fn percent(share: f64) -> String {
     if share < 0.005 { "under 1%".into() } else { format!("{:.0}%", share * 100.0) }
 }
 
 /// To two figures, so that a title does not change with each line.
-fn rounded(value: f64) -> f64 {
+pub(super) fn rounded(value: f64) -> f64 {
     let scale = 10_f64.powi(value.max(10.0).log10() as i32 - 1);
     (value / scale).round() * scale
 }

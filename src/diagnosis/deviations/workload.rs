@@ -87,20 +87,14 @@ impl<'a, 'w> Workload<'a, 'w> {
         self.replicas.len() + self.unread
     }
 
-    /// The pods of a StatefulSet or a DaemonSet have their own roles, data or nodes.
-    pub fn has_like_replicas(&self) -> bool {
-        self.id.is_some_and(|id| {
-            matches!(id.kind, Kind::Deployment | Kind::ReplicaSet) || id.kind.name() == "Rollout"
-        })
-    }
-
     fn predecessors(&self) -> impl Iterator<Item = Baseline<'_>> {
         self.earlier.iter().map(|points| Baseline { source: Source::Predecessor, points })
     }
 
     fn series<'r>(&'r self, replica: &'r Replica) -> Series<'r> {
-        let is_other =
-            |it: &&Replica| !std::ptr::eq(it.log, replica.log) && self.has_like_replicas();
+        let is_other = |it: &&Replica| {
+            !std::ptr::eq(it.log, replica.log) && self.id.is_some_and(has_like_replicas)
+        };
         let siblings = self.replicas.iter().rev().filter(is_other).take(MOST_COMPARED);
         let siblings = siblings.map(|it| Baseline { source: Source::Sibling, points: &it.points });
         let started = replica.log.started.map(seconds);
@@ -244,4 +238,9 @@ pub(super) fn latest<'r>(replica: &'r Replica, since: f64) -> &'r [Point] {
 
 fn count(measure: Measure, replica: &Replica, since: f64) -> Count {
     Count::of(&measure.marks(latest(replica, since)))
+}
+
+/// The pods of a StatefulSet or a DaemonSet have their own roles, data or nodes.
+pub(super) fn has_like_replicas(id: &ObjectRef) -> bool {
+    matches!(id.kind, Kind::Deployment | Kind::ReplicaSet) || id.kind.name() == "Rollout"
 }

@@ -69,6 +69,13 @@ impl<'a> Addresses<'a> {
         words(text).filter_map(need).collect()
     }
 
+    /// The workloads whose pods a server's line gives as its client.
+    pub fn clients_in(&self, text: &str) -> Vec<ObjectRef> {
+        let pods = words(text).filter(|&(at, _)| precedes_client(&text[..at]));
+        let pods = pods.filter_map(|(_, word)| self.by_ip().get(word));
+        pods.filter(|id| id.kind == Kind::Pod).map(|id| self.state.workload_of(id)).collect()
+    }
+
     fn service(&self, host: &str, namespace: &str) -> Option<ObjectRef> {
         if !host.starts_with(|c: char| c.is_ascii_lowercase()) {
             return None;
@@ -92,9 +99,7 @@ impl<'a> Addresses<'a> {
         if id.kind == Kind::Service {
             return Some(Need { edge: Edge::Calls, object: id.clone() });
         }
-        let near = &before[before.floor_char_boundary(before.len().saturating_sub(16))..];
-        let is_client = before.is_empty() || BEFORE_CLIENT.iter().any(|it| near.contains(it));
-        (has_port && !is_client)
+        (has_port && !precedes_client(before))
             .then(|| Need { edge: Edge::Calls, object: self.state.workload_of(id) })
     }
 
@@ -113,4 +118,10 @@ impl<'a> Addresses<'a> {
             pods.chain(services).collect()
         })
     }
+}
+
+/// An access log begins with the client's address, at most after a level.
+fn precedes_client(before: &str) -> bool {
+    let near = &before[before.floor_char_boundary(before.len().saturating_sub(16))..];
+    ["", "INFO:"].contains(&before.trim()) || BEFORE_CLIENT.iter().any(|it| near.contains(it))
 }

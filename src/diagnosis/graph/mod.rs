@@ -90,6 +90,11 @@ impl<'a> Graph<'a> {
         named
     }
 
+    /// The workloads that a server's line gives as its client.
+    pub fn clients_in(&self, text: &str) -> Vec<ObjectRef> {
+        self.addresses.clients_in(text)
+    }
+
     /// The workloads behind a Service. Nothing else has any.
     pub fn behind(&self, service: &ObjectRef) -> Vec<ObjectRef> {
         match service.kind {

@@ -224,6 +224,9 @@ fn write_logs(recorder: &mut Recorder, session: &Session) -> Result<(), Problem>
                 }
             }
         }
+        if let Some(at) = log.read_at {
+            recorder.write(&Observation::LogRead { stream: log.stream.clone(), at })?;
+        }
     }
     Ok(())
 }

@@ -278,7 +278,7 @@ impl Verifier {
             }
             // A program that was down and is now ready has shown that it works.
             let was_down = health::unmet(&self.before.state, id).is_some();
-            if was_down || self.hurt.iter().any(|it| it.object == *id && Symptom::of(it).is_none())
+            if was_down || self.hurt.iter().any(|it| it.object == *id && !it.kind.is_seen_in_logs())
             {
                 needed.remove(&Symptom::FailingWork);
             }

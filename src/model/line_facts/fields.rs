@@ -24,6 +24,7 @@ pub(super) struct Fields<'a> {
     /// A bare number, and the unit that the line's other keys show it to have.
     pub bare_duration: Option<&'a str>,
     pub implied_unit: Option<Unit>,
+    pub backlog: Option<u32>,
     /// It names a client, or another server's status beside its own.
     pub is_of_server: bool,
     pub is_of_client: bool,
@@ -129,6 +130,11 @@ impl<'a> Fields<'a> {
             }
             b"upstreamstatus" | b"remoteaddr" | b"remoteip" | b"remoteaddress" | b"clientip"
             | b"client" | b"useragent" | b"httpuseragent" => self.is_of_server = true,
+            b"backlog" | b"depth" | b"lag" | b"pending" | b"waiting" | b"consumerlag"
+            | b"queuedepth" | b"queuelength" | b"queuelen" | b"queuesize" | b"qsize"
+            | b"pendingjobs" | b"pendingtasks" | b"pendingmessages" | b"messagesready" => {
+                self.backlog = self.backlog.or(value.parse().ok());
+            }
             b"spankind" | b"grpccomponent" => self.is_of_client = value == "client",
             // Envoy, and Rails with lograge
             b"responseflags" | b"view" => self.implied_unit = Some(Unit::Milliseconds),

@@ -25,6 +25,8 @@ pub struct LineFacts {
     pub status: Option<u16>,
     /// How long a request took. `None` if the line leaves the unit open.
     pub duration: Option<Duration>,
+    /// How many items wait in a queue.
+    pub backlog: Option<u32>,
     /// The request is a health check or a scrape of metrics.
     pub is_probe: bool,
     /// The same for requests of one method whose paths differ only in ids. 0 if the line has no path.
@@ -64,6 +66,7 @@ impl LineFacts {
             level,
             status: request.status,
             duration: request.duration,
+            backlog: fields.backlog,
             is_probe: request.is_probe,
             route: request.route,
             template: words.hash,

@@ -51,6 +51,10 @@ pub enum Record {
         stream: Stream,
         lines: Vec<RecordedLine>,
     },
+    LogRead {
+        stream: Stream,
+        at: Time,
+    },
     NodeFact(NodeFact),
     Access {
         at: Time,
@@ -123,6 +127,9 @@ impl Record {
                 stream: (*block.stream).clone(),
                 lines: block.lines().map(Into::into).collect(),
             },
+            Observation::LogRead { stream, at } => {
+                Record::LogRead { stream: (*stream).clone(), at }
+            }
             Observation::Object { object, at } => Record::Object {
                 at,
                 kind: object.id.kind,
@@ -159,6 +166,7 @@ impl Record {
                 let lines: Vec<Line> = lines.into_iter().map(Into::into).collect();
                 Observation::Log(LogBlock::from_lines(Arc::new(stream), &lines))
             }
+            Record::LogRead { stream, at } => Observation::LogRead { stream: stream.into(), at },
             Record::NodeFact(fact) => Observation::NodeFact(fact),
             Record::Access { at, access, allowed } => Observation::Access { access, allowed, at },
             Record::Skipped(skipped) => Observation::Skipped(skipped),

@@ -9,12 +9,12 @@ const LOOP: &str = "CoreDNS forwards queries to itself";
 const RBAC: &str = "RBAC forbids coredns to list endpointslices";
 const ACCEPT: &str = "\x13";
 
-fn console(desk: &Desk, arguments: &[&str], size: (u16, u16)) -> Terminal {
+pub(super) fn console(desk: &Desk, arguments: &[&str], size: (u16, u16)) -> Terminal {
     Terminal::open(&desk.home, arguments, size).with_patience(Duration::from_secs(240))
 }
 
 /// Presses the run key as a person does: once the question is there to read.
-fn agree(terminal: &Terminal, question: &str) {
+pub(super) fn agree(terminal: &Terminal, question: &str) {
     terminal.wait_for(question);
     thread::sleep(Duration::from_millis(200));
     terminal.press("y");

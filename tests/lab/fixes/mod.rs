@@ -1,5 +1,6 @@
 //! Fixes on a real cluster: from the finding to its recovery, and back.
 
+mod changes;
 mod console;
 mod dns;
 mod guards;

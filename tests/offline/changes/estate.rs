@@ -192,6 +192,18 @@ impl Estate {
         self
     }
 
+    /// The pod logs what `text` gives for each tenth of a second, from `from` seconds ago.
+    pub fn log(mut self, pod: &str, from: i64, text: impl Fn(i64) -> Option<String>) -> Self {
+        let line = |tenths: i64| {
+            let time = ago(0).parse::<jiff::Timestamp>().unwrap();
+            let time = time - jiff::SignedDuration::from_millis(100 * tenths);
+            Some(format!("{time:.9} stdout F {}\n", text(tenths)?))
+        };
+        let lines = (0..=10 * from).rev().filter_map(line).collect();
+        self.logs.push((format!("pods/shop_{pod}_{pod}/app/0.log"), lines));
+        self
+    }
+
     /// In the folder `input`.
     pub fn save(&self) -> Home {
         let home = Home::new();

@@ -46,6 +46,21 @@
   cites: "Unschedulable: true"
   fault: {Pod/shop/client: *refused, Node//worker: {spec.unschedulable: true}}
   lookalike: {Node//master: {spec.taints: []}}
+# Another node is open, and the pod's volume is not there.
+- finds: error cause node-cordoned@pod/shop/client
+  cites: "Unschedulable: true"
+  fault:
+    Node//master: {spec.taints: []}
+    Node//worker: {spec.unschedulable: true}
+    Pod/shop/client:
+      <<: *refused
+      spec.volumes: [{name: scans, persistentVolumeClaim: {claimName: scans}}]
+    PersistentVolumeClaim/shop/scans: {spec: {volumeName: scans}, status: {phase: Bound}}
+    PersistentVolume//scans:
+      status: {phase: Bound}
+      spec.nodeAffinity.required.nodeSelectorTerms:
+        - matchFields: [{key: metadata.name, operator: In, values: [worker]}]
+  lookalike: {PersistentVolume//scans: {spec.nodeAffinity.required.nodeSelectorTerms: []}}
 - finds: error cause pod-anti-affinity-unsatisfied@pod/shop/client
   cites: app=web by kubernetes.io/hostname
   fault:

@@ -44,7 +44,8 @@
       involvedObject: {kind: Deployment, namespace: shop, name: web}
       reason: ScalingReplicaSet
       message: Scaled down replica set web-2 from 3 to 0
-  lookalike: {Event/shop/scaled: null}
+    Service/shop/web: {spec.type: NodePort}
+  lookalike: {Service/shop/web: {spec.type: ClusterIP}}
 - finds: error symptom workload-down@deployment/shop/web
   cites: 0/1 Running
   fault: {Service/shop/web-metrics: null, Pod/shop/web-2-a: {status.containerStatuses.0.ready: false}}

@@ -59,24 +59,20 @@ pub(super) fn own(
     Some(candidate)
 }
 
-/// For a workload that shows no harm itself, while its callers' errors name it.
-pub(super) fn of_callee(
-    context: &Context,
-    trouble: &Trouble,
-    callee: &ObjectRef,
-) -> Vec<Candidate> {
-    let pods = || context.input.state.pods_of(callee).map(|it| &**it);
+/// For a workload that calls the hurt one or is called by it, and shows no harm itself.
+pub(super) fn of_other(context: &Context, trouble: &Trouble, other: &ObjectRef) -> Vec<Candidate> {
+    let pods = || context.input.state.pods_of(other).map(|it| &**it);
     let blame = |(source, reading): (ObjectRef, Reading)| {
         let changes = context.log.of(&source);
-        let change = last_edit(context, trouble, callee, &reading, &changes)?;
+        let change = last_edit(context, trouble, other, &reading, &changes)?;
         let restarted = pods().filter_map(started).filter(|&time| time >= change.time).min();
         let is_felt = (reading.is_mounted && trouble.follows(change.time, REFRESH))
             || restarted.is_some_and(|time| {
                 trouble.follows(time, SAME_RELEASE)
                     && time.duration_since(change.time) <= LONGEST_UNPROVEN
             });
-        (is_felt && !works_for_others(context, callee, &reading, change)).then(|| Candidate {
-            affects: vec![callee.clone()],
+        (is_felt && !works_for_others(context, other, &reading, change)).then(|| Candidate {
+            affects: vec![other.clone()],
             ..candidate(change, trouble.delay_after(change.time), false)
         })
     };

@@ -19,7 +19,7 @@ use crate::{
 };
 
 /// Proxies and network plugins apply a change within seconds. Open connections last a little longer.
-const ROUTING: SignedDuration = SignedDuration::from_secs(90);
+pub(super) const ROUTING: SignedDuration = SignedDuration::from_secs(90);
 /// An operator acts, and its pods then start and fail.
 const RECONCILING: SignedDuration = SignedDuration::from_mins(5);
 /// Queues take a while to fill.
@@ -68,7 +68,7 @@ pub(super) fn candidates(context: &Context, trouble: &Trouble) -> Vec<Candidate>
         // One that is hurt itself has its own trouble looked into.
         if *is_named && context.impacts.on(workload).next().is_none() {
             found.extend(rollout::of_callee(context, trouble, workload));
-            found.extend(configuration::of_callee(context, trouble, workload));
+            found.extend(configuration::of_other(context, trouble, workload));
         }
     }
     found
@@ -87,7 +87,7 @@ pub(super) fn words_of(change: &ObjectChange, when: String) -> Vec<(&'static str
     vec![("kind", change.object.kind.name().into()), ("verb", verb.into()), ("when", when)]
 }
 
-fn edited(
+pub(super) fn edited(
     context: &Context,
     trouble: &Trouble,
     id: &ObjectRef,

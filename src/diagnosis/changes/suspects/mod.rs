@@ -3,6 +3,7 @@
 
 mod configuration;
 mod dependencies;
+mod neighbours;
 mod readers;
 mod rollout;
 mod stale;
@@ -47,6 +48,7 @@ struct Context<'a, 'b> {
     back_offs: OnceCell<HashMap<ObjectRef, Vec<&'a Event>>>,
     dns_servers: OnceCell<BTreeSet<ObjectRef>>,
     readers: readers::Index<'a>,
+    new_pods: neighbours::NewPods<'a>,
 }
 
 /// A change that may be the cause of one impact.
@@ -102,7 +104,9 @@ pub(in crate::diagnosis) fn suspects<'a>(
     }
     let (back_offs, dns_servers) = Default::default();
     let readers = readers::Index::new(input.state);
-    let context = Context { input, log, graph, impacts, reports, back_offs, dns_servers, readers };
+    let new_pods = neighbours::NewPods::default();
+    let context =
+        Context { input, log, graph, impacts, reports, back_offs, dns_servers, readers, new_pods };
     let mut troubles: Vec<_> =
         impacts.all().iter().filter_map(|it| Trouble::new(&context, it)).collect();
     troubles.sort_by_key(|it| Reverse(it.impact.extent));
@@ -127,7 +131,8 @@ fn best(context: &Context, trouble: &Trouble) -> Option<Candidate> {
         candidates
             .extend(stale.or_else(|| configuration::own(context, trouble, &source, &reading)));
     }
-    candidates.into_iter().max_by_key(|it| it.standing)
+    let latest = |all: Vec<Candidate>| all.into_iter().max_by_key(|it| it.standing);
+    latest(candidates).or_else(|| latest(neighbours::candidates(context, trouble)))
 }
 
 /// One suspect for each changed object, however much it hurts. The largest impact words it.
@@ -176,7 +181,10 @@ fn wants(context: &Context, troubles: &[Trouble]) -> BTreeSet<Request> {
     let mut wanted = BTreeSet::new();
     for trouble in troubles.iter().filter(|it| it.has_run()) {
         let callees = trouble.callees(context).into_iter().map(|it| it.workload);
-        for reader in callees.chain([trouble.impact.object.clone()]) {
+        for reader in callees
+            .chain(neighbours::refused_callers(context, trouble))
+            .chain([trouble.impact.object.clone()])
+        {
             let needs = context.graph.needs(&reader);
             let read = needs.iter().filter(|it| it.edge == Edge::Reads).map(|it| &it.object);
             let read = read.filter(|id| matches!(id.kind, Kind::ConfigMap | Kind::Secret));

@@ -58,6 +58,7 @@ pub(super) fn own(context: &Context, trouble: &Trouble) -> Option<Candidate> {
         ImpactKind::FailingRequests => "its requests have failed since",
         ImpactKind::SlowRequests => "its requests have been slow since",
         ImpactKind::FailingWork => "it has logged errors since",
+        ImpactKind::StalledWork => "work has piled up since",
         _ => "the new revision fails",
     };
     let is_well_founded =
@@ -65,16 +66,35 @@ pub(super) fn own(context: &Context, trouble: &Trouble) -> Option<Candidate> {
     Some(candidate(change, outcome.into(), is_well_founded))
 }
 
-/// For a workload that shows no harm itself, while its callers' errors name it.
+/// For a workload that shows no harm itself, while its callers do.
 pub(super) fn of_callee(
     context: &Context,
     trouble: &Trouble,
     callee: &ObjectRef,
 ) -> Option<Candidate> {
-    let changes = context.log.of(callee);
+    let outcome = format!("calls from {} have failed since", trouble.impact.object.kind_and_name());
+    of_other(context, trouble, callee, outcome)
+}
+
+/// For a workload whose requests the hurt one refuses.
+pub(super) fn of_caller(
+    context: &Context,
+    trouble: &Trouble,
+    caller: &ObjectRef,
+) -> Option<Candidate> {
+    let outcome = format!("{} has refused requests since", trouble.impact.object.kind_and_name());
+    of_other(context, trouble, caller, outcome)
+}
+
+fn of_other(
+    context: &Context,
+    trouble: &Trouble,
+    other: &ObjectRef,
+    outcome: String,
+) -> Option<Candidate> {
+    let changes = context.log.of(other);
     let (change, _) =
         latest(&changes).filter(|(it, _)| !it.is_time_inferred && !it.only_renews_pods())?;
-    let outcome = format!("calls from {} have failed since", trouble.impact.object.kind_and_name());
     trouble.follows(change.time, FROM_THE_START / 2).then(|| candidate(change, outcome, false))
 }
 

@@ -172,6 +172,7 @@ impl<'a, 'b> Trouble<'a, 'b> {
             _ if self.is_onset_unseen => "the first errors that were read".into(),
             FailingRequests | FailingWork => "the errors began".into(),
             SlowRequests => "the requests slowed down".into(),
+            StalledWork => "work began to pile up in the queue".into(),
             Unreachable => format!("{name} became unreachable"),
             NotReconciled => format!("{name} stopped being ready"),
             JobFailed => format!("{name} failed"),

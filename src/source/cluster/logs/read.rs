@@ -38,6 +38,7 @@ const MOST_REPLAYED: u64 = 50_000;
 /// no more than the file's last lines: this many, or a few times what the read before it brought.
 const USUAL_REACH: u64 = 1000;
 const STRAIGHT_AFTER: Duration = Duration::from_secs(2);
+const SHORTEST_SILENCE: SignedDuration = SignedDuration::from_secs(10);
 /// The kubelet waits up to five minutes before it restarts a container.
 const LONGEST_BACK_OFF: SignedDuration = SignedDuration::from_mins(6);
 
@@ -104,7 +105,7 @@ struct Intake {
 
 impl Read {
     pub async fn run(mut self, shared: &Shared) -> (RunLog, End) {
-        let lines_before = self.run.lines;
+        let (lines_before, opened) = (self.run.lines, Time::now());
         let reach = (self.run.latest_lines * 4).clamp(USUAL_REACH, MOST_REPLAYED);
         let mut reach = Some(reach).filter(|_| !self.is_final(shared) && !self.is_sample);
         let end = loop {
@@ -113,7 +114,22 @@ impl Read {
             }
         };
         self.run.latest_lines = self.run.lines - lines_before;
+        if let Some(at) = self.found_silent_at(&end, opened) {
+            shared.sink.send(Observation::LogRead { stream: self.run.stream.clone(), at }).await;
+        }
         (self.run, end)
+    }
+
+    /// `None` if the read doesn't show that a running container has been silent for a while.
+    fn found_silent_at(&self, end: &End, opened: Time) -> Option<Time> {
+        let at = match (end, self.follow) {
+            (End::Complete, None) => opened,
+            // A follow that has brought lines may since have hung at a rotation.
+            (End::Quiet, Some(_)) if self.run.latest_lines == 0 => Time::now(),
+            _ => return None,
+        };
+        let last = self.run.cursor.last_time().filter(|_| self.instance.is_running)?;
+        (at.duration_since(last) >= SHORTEST_SILENCE).then_some(at)
     }
 
     /// `None` if more lines than `reach` have been written since the last read, or a longer tail is needed.
