@@ -37,11 +37,12 @@ fn hung_worker(lab: &Lab) {
     wait_until("it has worked for a while", || {
         desk.kubectl("logs deployment/printer").lines().count() > 40
     });
-    desk.kubectl("exec deployment/printer -- touch /tmp/hang");
+    lab.kubectl(&["-n", "stall", "exec", "deployment/printer", "--", "touch", "/tmp/hang"]);
 
     desk.wait_for_finding("queue-stalled");
     terminal.wait_for("printer has logged no work since").press("4gx");
     agree(&terminal, "Run it on");
+    agree(&terminal, "Press it again");
     terminal.wait_for("Recovered");
     assert_eq!(Scan::of(&desk.home, &["-n", "stall"]).code, Some(0));
 }
@@ -65,6 +66,7 @@ fn edited_config_map(lab: &Lab) {
     terminal.wait_for("ConfigMap settings was edited").press("4g");
     terminal.wait_for("Restore the values").press("x");
     agree(&terminal, "Run it on");
+    agree(&terminal, "Press it again");
     terminal.wait_for("Recovered");
     assert_eq!(desk.setting("gear"), "low");
 }
