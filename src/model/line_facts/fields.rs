@@ -28,6 +28,8 @@ pub(super) struct Fields<'a> {
     /// It names a client, or another server's status beside its own.
     pub is_of_server: bool,
     pub is_of_client: bool,
+    /// It gives the reason for a status that the access log has too.
+    pub is_of_error_log: bool,
 }
 
 impl<'a> Fields<'a> {
@@ -142,6 +144,7 @@ impl<'a> Fields<'a> {
             b"logger" if value.starts_with("http.log.access") => {
                 self.implied_unit = Some(Unit::Seconds);
             }
+            b"logger" => self.is_of_error_log = value.starts_with("http.log.error"),
             _ => {
                 let Some(unit) = units::of_key(key) else { return };
                 let duration = units::duration(value).or_else(|| unit?.times(value));

@@ -18,7 +18,7 @@ pub(super) struct Served {
 }
 
 pub(super) fn read(text: &str, fields: &Fields) -> Served {
-    if is_call(fields) {
+    if is_call(fields) || fields.is_of_error_log {
         return Served::default();
     }
     let (mut method, mut path) = (fields.method, fields.path.or(fields.url));
