@@ -4,6 +4,7 @@ use std::{ops::Range, sync::Arc};
 
 use super::{
     DiagnosisInput,
+    assessment::is_snapshot,
     memo::Memo,
     statuses::{self, StatusLine},
     suspect::{Basis, LogContext, Suspect, subject_of},
@@ -170,7 +171,8 @@ fn from_log<'a>(
                 .saturating_sub(tally.samples.first()?.position),
             reached: summary.last_time.map(|time| time.min(input.now)),
             level: tally.last.line.level(),
-            is_cleared: tally.is_cleared(),
+            is_cleared: tally.is_cleared()
+                || tally.samples.iter().chain([&tally.last]).all(|it| it.line.is_overcome),
         }),
     };
     let (subject, witness) = speaker_of(input, stream, key.host.as_deref());
@@ -181,6 +183,13 @@ fn from_log<'a>(
     };
     let samples = tally.samples.iter().chain(Some(&tally.last).filter(is_new));
     let samples: Vec<_> = samples.filter(is_output).collect();
+    let subject = match named_pod(input, signature, &samples).filter(|_| subject.object.is_none()) {
+        Some(pod) => {
+            let of_pod = subject_of(input, &pod, None);
+            Subject { node: subject.node.or(of_pod.node.clone()), ..of_pod }
+        }
+        None => subject,
+    };
     // One line's captures belong together, so they come from the latest line that has the most.
     let mut values = None::<Values>;
     for Sample { rule, line, .. } in samples.iter().rev() {
@@ -204,6 +213,26 @@ fn from_log<'a>(
             .collect(),
         ..Suspect::new(signature, basis, subject, witness)
     })
+}
+
+/// The one pod whose crashes a kubelet's lines tell of. Where there are whole objects, its status tells that.
+fn named_pod(
+    input: DiagnosisInput,
+    signature: &Signature,
+    samples: &[&Sample],
+) -> Option<ObjectRef> {
+    let pod_of = |sample: &&Sample| {
+        let (_, rest) = sample.line.text.rsplit_once(" pod=\"")?;
+        let (namespace, name) = rest.split_once('"')?.0.split_once('/')?;
+        let is_name = |it| Value::checked(it, ValueType::Name, Provenance::Line).is_some();
+        (is_name(namespace) && is_name(name)).then(|| ObjectRef::pod(namespace, name))
+    };
+    if (signature.role, signature.effect) != (Role::Symptom, Effect::Crash) {
+        return None;
+    }
+    let mut pods = samples.iter().map(pod_of);
+    let first = pods.next()??;
+    (pods.all(|it| it.as_ref() == Some(&first)) && !is_snapshot(input)).then_some(first)
 }
 
 fn confidence(signature: &Signature, rule: usize) -> Confidence {

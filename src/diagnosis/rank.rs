@@ -6,7 +6,7 @@ use jiff::SignedDuration;
 
 use super::{
     Assessed, DiagnosisInput,
-    assessment::{Assessment, Harm, Specificity},
+    assessment::{Assessment, Harm, Prominence, Specificity},
 };
 use crate::model::*;
 
@@ -45,8 +45,12 @@ pub(super) struct Strength {
     is_known: bool,
     is_specific: bool,
     is_fatal: bool,
+    /// The program did not log it as a mere warning.
+    is_logged_as_error: bool,
     confidence: Confidence,
     severity: Severity,
+    /// A full disk tells more than a missing file, which healthy programs log too.
+    specificity: Specificity,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -66,8 +70,10 @@ pub(super) fn strength(finding: &Finding, assessment: &Assessment) -> Strength {
         is_known: assessment.specificity != Specificity::Unknown,
         is_specific,
         is_fatal: finding.fatal || (!is_specific && ended_it()),
+        is_logged_as_error: assessment.prominence != Prominence::PlayedDown,
         confidence: finding.confidence,
         severity: finding.severity,
+        specificity: assessment.specificity,
     }
 }
 

@@ -95,6 +95,8 @@ pub struct Line {
     pub unit: Option<String>,
     /// Written by klaxon, not by the program: a possible gap, say. It is shown and never matched.
     pub is_notice: bool,
+    /// The pasted session that it is in goes on to show that what it tells of is over.
+    pub is_overcome: bool,
     /// The level that its envelope gave it, as a Windows event's does. Read it with `level()`.
     pub level: Option<Level>,
     /// How much of a very long line is missing from `text`, which marks each gap with `…`.
@@ -218,7 +220,10 @@ impl Packed {
         };
         let time = line.time.map(|time| time.as_nanosecond().to_string()).unwrap_or_default();
         let level = line.level.map_or(0, |level| level as u8 + 1);
-        let flags = u8::from(line.time_guessed) | u8::from(line.is_notice) << 1 | level << 2;
+        let flags = u8::from(line.time_guessed)
+            | u8::from(line.is_notice) << 1
+            | u8::from(line.is_overcome) << 2
+            | level << 3;
         let (gap, host, unit) = (Self::SEPARATOR, name(&line.host), name(&line.unit));
         // Writing to a vector can't fail.
         let _ = write!(out, "{}{gap}{time}{gap}{flags}{gap}{host}{gap}{unit}{gap}", line.number);
@@ -246,7 +251,8 @@ impl LineFormat for Packed {
             host,
             unit,
             is_notice: flags & 2 != 0,
-            level: usize::from(flags >> 2)
+            is_overcome: flags & 4 != 0,
+            level: usize::from(flags >> 3)
                 .checked_sub(1)
                 .and_then(|index| Self::LEVELS.get(index).copied()),
             omitted_bytes: 0,
@@ -268,6 +274,7 @@ mod tests {
             host: Some("node-a".into()),
             unit: Some("kubelet".into()),
             is_notice: true,
+            is_overcome: true,
             level: Some(Level::Fatal),
             omitted_bytes: 0,
         };

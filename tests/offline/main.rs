@@ -30,6 +30,7 @@ mod layers;
 #[cfg(unix)]
 mod learn;
 mod offers;
+mod pasted;
 mod redaction;
 mod resources;
 

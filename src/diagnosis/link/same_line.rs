@@ -4,7 +4,12 @@ use std::{cell::LazyCell, collections::HashMap};
 
 use super::{DiagnosisInput, Links, Located, Reason};
 use crate::{
-    diagnosis::{unrecognized, wording::gist},
+    diagnosis::{
+        gather::cite,
+        group::MOST_EVIDENCE,
+        unrecognized,
+        wording::{gist, is_traceback},
+    },
     model::*,
     secret,
     signature::Signature,
@@ -12,6 +17,9 @@ use crate::{
 
 /// The family whose signatures name a class of error, whichever program has it.
 const CLASSES: &str = "generic";
+/// How soon after an error its caller logs it again.
+const PASSED_UP_WITHIN: u64 = 3;
+const LONGEST_TRACEBACK: u64 = 200;
 
 fn is_class(signature: &Signature) -> bool {
     signature.family == CLASSES
@@ -20,6 +28,9 @@ fn is_class(signature: &Signature) -> bool {
 /// A class folds under the catch-all that knows the program, or else under a surer or an inner class.
 /// Of two that know the program, the one that only wraps the other folds.
 pub(super) fn reason(cause: &Located, effect: &Located) -> Option<Reason> {
+    if is_passed_up(cause, effect) {
+        return Some(Reason::MoreExact(cause.meets(effect, Scope::Workload)?));
+    }
     let are_catch_alls = [cause, effect].iter().all(|it| {
         it.signature.generic && it.signature.role == Role::Cause && !it.signature.is_comparison()
     });
@@ -35,6 +46,26 @@ pub(super) fn reason(cause: &Located, effect: &Located) -> Option<Reason> {
         Some((!is_class(it.signature), it.finding.confidence, line.matched.as_ref()?.end))
     };
     (claim(cause, same_line)? > claim(effect, its_line)?).then_some(Reason::SameLine)
+}
+
+/// A program logs an error where it arises, and again with what it means. The class then adds nothing:
+/// `no such file or directory` need not be about a file.
+fn is_passed_up(cause: &Located, effect: &Located) -> bool {
+    let is_repeated = |line: &Evidence| {
+        let words = line.matched.clone().and_then(|range| line.text.get(range));
+        cause.finding.evidence.iter().any(|later| {
+            let distance = later.line.zip(line.line).and_then(|(later, it)| later.checked_sub(it));
+            later.source == line.source
+                && distance.is_some_and(|it| (1..=PASSED_UP_WITHIN).contains(&it))
+                && words.is_some_and(|words| later.text.contains(words))
+        })
+    };
+    is_class(effect.signature)
+        && effect.signature.generic
+        && !cause.signature.generic
+        && cause.signature.role == Role::Cause
+        && !effect.finding.evidence.is_empty()
+        && effect.finding.evidence.iter().all(is_repeated)
 }
 
 /// The line that `effect` rests on, as each of the two cites it.
@@ -98,19 +129,40 @@ pub fn name_inner_errors(input: DiagnosisInput, findings: &mut [Finding], links:
                 _ if is_wrapper && is_specific && is_wrapped() => &mut symptoms,
                 _ => continue,
             };
-            names.entry(*at).or_insert_with(|| finding.id.replace('-', " "));
+            names.entry(*at).or_insert_with(|| {
+                let path = finding.values.get("path").map(|it| format!(": {}", it.text));
+                finding.id.replace('-', " ") + &path.unwrap_or_default()
+            });
         }
     }
     for (at, finding) in findings.iter_mut().enumerate() {
         let is_wrapper = signature(finding)
             .is_some_and(|it| it.generic && !is_class(it) && it.role == Role::Cause);
-        let own = || {
-            inner_error(finding)
-                .filter(|_| is_wrapper && finding.is_alarm() && finding.explained_by.is_empty())
-        };
+        let is_root_wrapper = is_wrapper && finding.is_alarm() && finding.explained_by.is_empty();
+        let thrown = is_root_wrapper.then(|| cite_thrown(input, finding)).flatten();
+        let own = || thrown.or_else(|| inner_error(finding).filter(|_| is_root_wrapper));
         let inner = symptoms.remove(&at).or(classes.remove(&at)).or_else(own).or(lines.remove(&at));
         finding.title.extend(inner.map(|inner| format!(" ({inner})")));
     }
+}
+
+/// Python says what was thrown only after the frames. This adds that line to the evidence, and gives its words.
+fn cite_thrown(input: DiagnosisInput, finding: &mut Finding) -> Option<String> {
+    let opens_traceback = |line: &Evidence| {
+        line.matched.as_ref().and_then(|it| line.text.get(it.start..)).is_some_and(is_traceback)
+    };
+    let mut cited = finding.evidence.iter().filter(|it| it.matched.is_some());
+    if !cited.clone().all(opens_traceback) {
+        return None;
+    }
+    let Place { stream, position } = cited.next_back()?.place.clone()?;
+    let end = input.end_of(&input.logs.summary(&stream)?).min(position + LONGEST_TRACEBACK);
+    let later = input.lines(&stream, (position + 1).min(end)..end);
+    let frames = later.iter().take_while(|line| line.text.starts_with(' ')).count();
+    let line = later.get(frames).filter(|it| frames > 0 && LineFacts::names_exception(&it.text))?;
+    finding.evidence.truncate(MOST_EVIDENCE - 1);
+    finding.evidence.push(cite(&stream, position + 1 + frames as u64, line, None));
+    Some(gist(&line.text))
 }
 
 /// The end of a line of the form `what failed: why`.

@@ -42,7 +42,7 @@ impl<'a> PodsByName<'a> {
         !self.0.is_empty()
             && holds_pod_back
             && suspect.log().is_some()
-            && suspect.subject.object.is_none()
+            && (suspect.subject.object.is_none() || suspect.witness != Witness::ContainerLog)
             && suspect.evidence.iter().all(is_over)
     }
 }

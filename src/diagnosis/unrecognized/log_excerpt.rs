@@ -67,7 +67,10 @@ fn pick(input: DiagnosisInput, stream: &Arc<Stream>, start: u64, lines: &[Line])
     let complaint = |at: usize| {
         is_complaint_of(&lines[at.checked_sub(1)?].text, &lines[at].text).then_some(Trouble::Worded)
     };
-    let troubled = (0..lines.len()).rev();
+    // An event's type is its level.
+    let may_be_trouble =
+        |line: &Line| !line.is_overcome && !line.text.trim_start().starts_with("Normal ");
+    let troubled = (0..lines.len()).rev().filter(|&at| may_be_trouble(&lines[at]));
     let troubled = troubled.filter_map(|at| Some((trouble(&lines[at]).or(complaint(at))?, at)));
     let mut troubled: Vec<_> = troubled.filter(|&(_, at)| is_unclaimed(&lines[at])).collect();
     troubled.sort_by_key(|&(trouble, _)| std::cmp::Reverse(trouble));

@@ -92,6 +92,8 @@ pub struct Command {
     pub program: String,
     /// Everything but the flags.
     pub arguments: Vec<String>,
+    /// As they were typed.
+    pub flags: Vec<String>,
     pub namespace: Option<String>,
     pub all_namespaces: bool,
     pub container: Option<String>,
@@ -133,6 +135,7 @@ impl Command {
     }
 
     fn from_words(typed: &str) -> Self {
+        let typed = &typed.replace(" 2>&1", "").replace(" 2>/dev/null", "");
         let end = typed.find(['|', ';', '&', '<', '>', '#']).unwrap_or(typed.len());
         let words = typed[..end].split_whitespace().map(|word| word.trim_matches(['"', '\'', '`']));
         let mut words = words.skip_while(|word| WRAPPERS.contains(word) || word.contains('='));
@@ -151,6 +154,7 @@ impl Command {
                 command.arguments.push(word);
                 continue;
             }
+            command.flags.push(word.clone());
             let (flag, value) = match word.split_once('=').filter(|_| !word.starts_with("-l")) {
                 Some((flag, value)) => (flag, Some(value)),
                 None if FLAGS_WITH_VALUE.contains(&word.as_str()) => (word.as_str(), words.next()),

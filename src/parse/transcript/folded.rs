@@ -1,6 +1,21 @@
-//! Finds the messages that a YAML writer folded over several lines, as `kubectl get -o yaml` does.
+//! Finds the messages that their writer spread over several lines.
 
-/// The indexes of the lines that the next line continues.
+/// A longer error of klog's is a dump, and easier to read as it is.
+const MOST_ERROR_LINES: usize = 10;
+
+/// The indexes of the lines that the next line continues, in what klog writes between `err=<` and `>`.
+/// The fields that say what the error is about come after it.
+pub fn open_klog_lines(lines: &[&str]) -> Vec<usize> {
+    let starts = (0..lines.len()).filter(|&at| lines[at].ends_with(" err=<"));
+    let with_rest = |start: usize| {
+        let rest = lines[start + 1..].iter().take(MOST_ERROR_LINES + 1);
+        let mut indented = rest.take_while(|line| line.starts_with([' ', '\t']));
+        Some(start..=start + indented.position(|line| line.starts_with(" >"))?)
+    };
+    starts.filter_map(with_rest).flatten().collect()
+}
+
+/// The same in a message that YAML folded, as `kubectl get -o yaml` does.
 pub fn open_lines(lines: &[&str]) -> Vec<usize> {
     let mut open = Vec::new();
     let mut key_column = None;

@@ -14,6 +14,7 @@ mod minikube;
 mod mishaps;
 mod plain;
 mod rejoin;
+mod retries;
 mod section;
 mod sightings;
 mod structure;
@@ -158,7 +159,8 @@ impl Transcript {
         if let Some(dated) = latest_past(dated.map(|moment| moment.time)) {
             clock.take_year_from(dated);
         }
-        let sections = self.sections(&records, &layout);
+        let mut sections = self.sections(&records, &layout);
+        retries::mark(&mut sections);
         let mut clock = self.unwrapper.format.clock.clone();
         let entries = sections.iter().flat_map(|section| &section.entries);
         let stated =
@@ -202,13 +204,14 @@ impl Transcript {
             let workload = entries.iter().find_map(|entry| entry.workload.as_ref());
             let pod = workload.and_then(|workload| self.seen.only_pod_of(workload));
             let of_pod = command.zip(pod).and_then(|(it, pod)| attribute::origin_of(&it, pod));
-            for Entry { line, origin, workload } in entries {
+            for Entry { mut line, origin, workload } in entries {
                 if left_out.contains(&line.number) && !sink.input.settings.verbatim {
                     continue;
                 }
                 let mut origin = origin.or_else(|| workload.and(of_pod.clone()));
                 if let Some(Origin::Container { pod, .. }) = &mut origin {
                     self.seen.complete(pod);
+                    line.is_overcome = self.seen.mended_at(pod) > Some(line.number);
                 }
                 let origin = origin.unwrap_or_else(|| sink.input.own_origin());
                 streams.entry(origin).or_default().push(line);

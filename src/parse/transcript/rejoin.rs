@@ -79,6 +79,14 @@ impl Joint {
             Joint::Space | Joint::Folded => above.push(' '),
             Joint::Marked | Joint::MarkedAndIndented => drop(above.pop()),
         }
+        // To a shell, the indentation parts two words.
+        if self == Joint::MarkedAndIndented
+            && next.starts_with([' ', '\t'])
+            && !above.ends_with(' ')
+            && Command::parse(above).is_some()
+        {
+            above.push(' ');
+        }
         let is_indented = matches!(self, Joint::MarkedAndIndented | Joint::Folded);
         above.push_str(if is_indented { next.trim_start() } else { next });
     }
@@ -124,24 +132,31 @@ fn is_marked(line: &str, next: &str) -> bool {
     let last_word = text.rsplit(' ').next().unwrap_or_default();
     let is_path = last_word.contains(":\\") || last_word.ends_with([':', '\\']);
     let is_words = text.chars().filter(|c| c.is_alphanumeric()).count() * 2 > text.trim().len();
-    is_words && !is_path && !is_escape(next) && !is_fence(next) && !is_record(next)
+    (is_words || Command::parse(text).is_some())
+        && !is_path
+        && !is_escape(next)
+        && !is_fence(next)
+        && !is_record(next)
 }
 
 pub fn is_wrapped(lines: &[&str]) -> bool {
     !joints(lines).is_empty()
 }
 
-/// The lines whose numbers are in `unbroken` are joined to no other.
+/// The lines whose numbers are in `unbroken` are joined to no other, unless their writer marked the break.
 pub fn rejoin(records: Vec<Record>, unbroken: &BTreeSet<u64>) -> Vec<Record> {
     let lines: Vec<_> = records.iter().map(|record| record.text.as_str()).collect();
     let mut joints = joints(&lines);
     for index in folded::open_lines(&lines) {
         joints.entry(index).or_insert(Joint::Folded);
     }
+    let marked: BTreeSet<_> = folded::open_klog_lines(&lines).into_iter().collect();
+    joints.extend(marked.iter().map(|&index| (index, Joint::Folded)));
     let mut joined: Vec<Record> = Vec::with_capacity(records.len());
     for (index, record) in records.into_iter().enumerate() {
         let may_join = |above: &&mut Record| {
-            !unbroken.contains(&above.number) && !unbroken.contains(&record.number)
+            marked.contains(&(index - 1))
+                || !unbroken.contains(&above.number) && !unbroken.contains(&record.number)
         };
         let Some(above) = joined.last_mut().filter(may_join) else {
             joined.push(record);

@@ -19,6 +19,8 @@ struct Sighting {
     is_reported: bool,
     /// A later table has other pods of its workload in its place.
     is_replaced: bool,
+    /// The line on which a failing pod of this name was last deleted.
+    deleted_at: Option<u64>,
 }
 
 #[derive(Default)]
@@ -34,14 +36,47 @@ impl Sightings {
         let namespace = &object.id.namespace;
         let exact = same_name.iter().position(|seen| seen.object.id.namespace == *namespace);
         let only = matches!(&same_name[..], [seen] if seen.object.id.namespace.is_empty() || namespace.is_empty());
-        let object = match exact.or(only.then_some(0)) {
-            Some(index) => merged(same_name.swap_remove(index).object, object),
-            None => object,
+        let (object, deleted_at) = match exact.or(only.then_some(0)) {
+            Some(index) => {
+                let earlier = same_name.swap_remove(index);
+                (merged(earlier.object, object), earlier.deleted_at)
+            }
+            None => (object, None),
         };
-        same_name.push(Sighting { object, is_reported: false, is_replaced: false });
+        same_name.push(Sighting { object, is_reported: false, is_replaced: false, deleted_at });
+    }
+
+    pub fn note_deleted(&mut self, pod: &ObjectRef, line: u64) {
+        let same_name = self.objects.get_mut(&(pod.kind, pod.name.clone())).into_iter().flatten();
+        for seen in same_name.filter(|it| may_share_namespace(&it.object.id, pod)) {
+            if seen.object.pod_health().is_some_and(|it| it < Health::Healthy) {
+                seen.deleted_at = Some(line);
+            }
+        }
+    }
+
+    /// The line on which a failing pod was deleted, if the one that now has its name works.
+    pub fn mended_at(&self, pod: &ObjectRef) -> Option<u64> {
+        let same_name = self.objects.get(&(pod.kind, pod.name.clone()))?;
+        let Sighting { object, deleted_at, .. } =
+            same_name.iter().find(|it| it.object.id == *pod)?;
+        deleted_at.filter(|_| {
+            object.pod_health() >= Some(Health::Healthy)
+                && object.pod_columns().is_some_and(|row| row.restarts == 0)
+        })
     }
 
     pub fn add_event(&mut self, event: Event) {
+        // A description that was cut down to its events may be all that gives the namespace.
+        if let Some(about) = event.about.as_ref().filter(|it| !it.namespace.is_empty())
+            && let Some(same_name) = self.objects.get_mut(&(about.kind, about.name.clone()))
+            && let [seen] = &mut same_name[..]
+            && seen.object.id.namespace.is_empty()
+            && !seen.is_reported
+        {
+            seen.object.id.namespace.clone_from(&about.namespace);
+            seen.object.meta.namespace.clone_from(&about.namespace);
+        }
         self.events.push(event);
     }
 
@@ -77,8 +112,7 @@ impl Sightings {
         let named =
             named.take_while(|((kind, name), _)| *kind == Kind::Pod && name.starts_with(&prefix));
         let mut pods = named.flat_map(|(_, seen)| seen).map(|it| &it.object.id).filter(|pod| {
-            let namespaces = [&pod.namespace, &workload.namespace];
-            (namespaces[0] == namespaces[1] || namespaces.iter().any(|it| it.is_empty()))
+            may_share_namespace(pod, workload)
                 && pod.name[prefix.len()..].split('-').count() == parts
                 && is_generated(&pod.name)
         });
@@ -104,6 +138,10 @@ impl Sightings {
             sink.send(Observation::Event(Arc::new(event)));
         }
     }
+}
+
+fn may_share_namespace(one: &ObjectRef, other: &ObjectRef) -> bool {
+    one.namespace == other.namespace || one.namespace.is_empty() || other.namespace.is_empty()
 }
 
 /// The name of a Deployment, from that of one of its pods.

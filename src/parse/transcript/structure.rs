@@ -89,6 +89,10 @@ impl Output {
                 .or_else(|| self.events(lines, texts, context));
             self.is_open |= count.is_some();
             index += count.unwrap_or_else(|| {
+                if let Some(name) = deleted_pod(texts[0]) {
+                    let pod = ObjectRef::pod(self.namespace(context.sink), name);
+                    context.seen.note_deleted(&pod, lines[0].number);
+                }
                 self.table_line(texts[0], context);
                 1
             });
@@ -293,6 +297,12 @@ impl Output {
         let kinds = self.command.kinds().into_iter().filter(is_whole);
         kinds.filter(|_| self.command.lists_all()).filter_map(listing).collect()
     }
+}
+
+/// `pod "web-0" deleted`
+fn deleted_pod(text: &str) -> Option<&str> {
+    let (name, rest) = text.trim_start().strip_prefix("pod \"")?.split_once("\" ")?;
+    rest.trim_start_matches("force ").starts_with("deleted").then_some(name)
 }
 
 /// An ellipsis, a pager's prompt, or a row that could not be read.

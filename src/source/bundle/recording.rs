@@ -93,18 +93,42 @@ pub struct RecordedLine {
     level: Option<Level>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     notice: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    overcome: bool,
 }
 
 impl From<Line> for RecordedLine {
     fn from(line: Line) -> Self {
-        let Line { number, time, time_guessed, text, host, unit, level, is_notice, .. } = line;
-        Self { number, time, text, guessed: time_guessed, host, unit, level, notice: is_notice }
+        let Line {
+            number,
+            time,
+            time_guessed,
+            text,
+            host,
+            unit,
+            level,
+            is_notice,
+            is_overcome,
+            ..
+        } = line;
+        Self {
+            number,
+            time,
+            text,
+            guessed: time_guessed,
+            host,
+            unit,
+            level,
+            notice: is_notice,
+            overcome: is_overcome,
+        }
     }
 }
 
 impl From<RecordedLine> for Line {
     fn from(line: RecordedLine) -> Self {
-        let RecordedLine { number, time, text, guessed, host, unit, level, notice } = line;
+        let RecordedLine { number, time, text, guessed, host, unit, level, notice, overcome } =
+            line;
         Self {
             number,
             time,
@@ -114,6 +138,7 @@ impl From<RecordedLine> for Line {
             unit,
             level,
             is_notice: notice,
+            is_overcome: overcome,
             omitted_bytes: 0,
         }
     }
