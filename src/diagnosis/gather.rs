@@ -172,7 +172,7 @@ fn from_log<'a>(
             reached: summary.last_time.map(|time| time.min(input.now)),
             level: tally.last.line.level(),
             is_cleared: tally.is_cleared()
-                || tally.samples.iter().chain([&tally.last]).all(|it| it.line.is_overcome),
+                || tally.samples.iter().chain([&tally.last]).all(|it| it.line.is_resolved),
         }),
     };
     let (subject, witness) = speaker_of(input, stream, key.host.as_deref());

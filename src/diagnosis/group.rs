@@ -146,9 +146,9 @@ fn finding(
     let confidence = current.iter().map(|it| it.confidence).max()?;
     let first_seen = current.iter().filter_map(|it| it.first).min();
 
-    let ties: BTreeSet<_> =
-        current.iter().flat_map(|it| it.assessment.ties.iter().copied()).collect();
-    assessed.insert(key.clone(), lead.assessment.with_ties(ties));
+    let impacts: BTreeSet<_> =
+        current.iter().flat_map(|it| it.assessment.impacts.iter().copied()).collect();
+    assessed.insert(key.clone(), lead.assessment.with_impacts(impacts));
     let doubt = lead.assessment.doubt.map(|it| it.to_string());
 
     Some(Finding {

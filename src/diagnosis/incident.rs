@@ -19,21 +19,21 @@ pub(super) fn complete(context: Context, assessed: &Assessed, findings: &mut [Fi
         it.explained_by.iter().filter_map(|link| places.get(&link.key).copied()).collect()
     };
     let causes: Vec<Vec<usize>> = findings.iter().map(causes_of).collect();
-    let ties = |it: &Finding| assessed.get(&it.key).map_or(&[][..], |it| &it.ties);
+    let own_impacts = |it: &Finding| assessed.get(&it.key).map_or(&[][..], |it| &it.impacts);
 
     let mut inherited = vec![BTreeSet::new(); findings.len()];
-    for (at, finding) in findings.iter().enumerate().filter(|(_, it)| !ties(it).is_empty()) {
+    for (at, finding) in findings.iter().enumerate().filter(|(_, it)| !own_impacts(it).is_empty()) {
         let (mut unvisited, mut seen) = (causes[at].clone(), HashSet::new());
         while let Some(cause) = unvisited.pop() {
             if seen.insert(cause) {
-                inherited[cause].extend(ties(finding));
+                inherited[cause].extend(own_impacts(finding));
                 unvisited.extend(&causes[cause]);
             }
         }
     }
     let chains = chains(context, findings, &causes);
     for ((finding, mut inherited), chain) in findings.iter_mut().zip(inherited).zip(chains) {
-        let own = ties(finding);
+        let own = own_impacts(finding);
         inherited.retain(|at| !own.contains(at));
         finding.impact =
             own.iter().chain(&inherited).map(|&at| context.impacts.all()[at].clone()).collect();

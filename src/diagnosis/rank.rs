@@ -6,7 +6,7 @@ use jiff::SignedDuration;
 
 use super::{
     Assessed, DiagnosisInput,
-    assessment::{Assessment, Harm, Prominence, Specificity},
+    assessment::{Assessment, Harm, Position, Specificity},
 };
 use crate::model::*;
 
@@ -70,7 +70,7 @@ pub(super) fn strength(finding: &Finding, assessment: &Assessment) -> Strength {
         is_known: assessment.specificity != Specificity::Unknown,
         is_specific,
         is_fatal: finding.fatal || (!is_specific && ended_it()),
-        is_logged_as_error: assessment.prominence != Prominence::PlayedDown,
+        is_logged_as_error: assessment.position != Position::LowLevel,
         confidence: finding.confidence,
         severity: finding.severity,
         specificity: assessment.specificity,

@@ -76,9 +76,9 @@ fn absorb<'a>(host: &mut Suspect<'a>, twin: &Suspect<'a>, line: Evidence) {
     }
     let (own, other) = (&mut host.assessment, &twin.assessment);
     own.harm = own.harm.max(other.harm);
-    own.ties.extend(&other.ties);
-    own.ties.sort_unstable();
-    own.ties.dedup();
+    own.impacts.extend(&other.impacts);
+    own.impacts.sort_unstable();
+    own.impacts.dedup();
     host.joined.insert(&twin.signature.id);
     host.evidence.push(line);
 }

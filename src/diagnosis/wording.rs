@@ -127,7 +127,7 @@ pub(super) fn says_it_gives_up(text: &str) -> bool {
     says(text, GIVING_UP)
 }
 
-pub(super) fn says_it_makes_do(text: &str) -> bool {
+pub(super) fn says_it_carries_on(text: &str) -> bool {
     says(text, MAKING_DO) || says(text, CAUGHT)
 }
 

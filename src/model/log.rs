@@ -96,7 +96,7 @@ pub struct Line {
     /// Written by klaxon, not by the program: a possible gap, say. It is shown and never matched.
     pub is_notice: bool,
     /// The pasted session that it is in goes on to show that what it tells of is over.
-    pub is_overcome: bool,
+    pub is_resolved: bool,
     /// The level that its envelope gave it, as a Windows event's does. Read it with `level()`.
     pub level: Option<Level>,
     /// How much of a very long line is missing from `text`, which marks each gap with `…`.
@@ -222,7 +222,7 @@ impl Packed {
         let level = line.level.map_or(0, |level| level as u8 + 1);
         let flags = u8::from(line.time_guessed)
             | u8::from(line.is_notice) << 1
-            | u8::from(line.is_overcome) << 2
+            | u8::from(line.is_resolved) << 2
             | level << 3;
         let (gap, host, unit) = (Self::SEPARATOR, name(&line.host), name(&line.unit));
         // Writing to a vector can't fail.
@@ -251,7 +251,7 @@ impl LineFormat for Packed {
             host,
             unit,
             is_notice: flags & 2 != 0,
-            is_overcome: flags & 4 != 0,
+            is_resolved: flags & 4 != 0,
             level: usize::from(flags >> 3)
                 .checked_sub(1)
                 .and_then(|index| Self::LEVELS.get(index).copied()),
@@ -274,7 +274,7 @@ mod tests {
             host: Some("node-a".into()),
             unit: Some("kubelet".into()),
             is_notice: true,
-            is_overcome: true,
+            is_resolved: true,
             level: Some(Level::Fatal),
             omitted_bytes: 0,
         };

@@ -47,6 +47,11 @@ impl Loaded {
     ) -> Self {
         (signature.id, signature.family) = (id.into(), family.into());
         signature.rules.iter_mut().for_each(|rule| rule.regex.exact_case = rule.exact_case);
+        // Parsing leaves room for four of each, and most signatures have one or two.
+        signature.rules.shrink_to_fit();
+        signature.clears.shrink_to_fit();
+        signature.fixes.shrink_to_fit();
+        signature.fixes.iter_mut().for_each(|fix| fix.steps.shrink_to_fit());
         Self { signature, literals }
     }
 }

@@ -62,6 +62,9 @@ fn a_worker_that_stops_while_its_queue_grows() {
     assert!(finding.cites("sent receipt") && finding.cites(r#""backlog":240"#));
     assert!(finding.impact.iter().all(|it| it.kind == "stalled-work") && finding.impact.len() == 2);
 
+    let with_one_dip = |at| if at == 3_000 { 0 } else { 1 + growing(at) };
+    only_cause(&mailer(with_one_dip, works_until_the_stop).scan(), STALLED);
+    only_cause(&mailer(|at| 150 + growing(at), works_until_the_stop).scan(), STALLED);
     let with_heartbeat = |at| works_until_the_stop(at).or((at % 150 == 3).then_some("still here"));
     only_cause(&mailer(growing, with_heartbeat).scan(), STALLED);
 }

@@ -2,8 +2,8 @@
 
 mod health;
 mod late_starts;
+mod related;
 mod text;
-mod ties;
 
 use super::{
     DiagnosisInput,
@@ -14,20 +14,20 @@ use super::{
 };
 use crate::{model::*, signature::Signature};
 pub(super) use health::is_snapshot;
+use related::Related;
 pub(super) use text::SurroundingsCache;
-use ties::Tied;
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Assessment {
     pub harm: Harm,
     /// The impacts that it is tied to, by their places in the list.
-    pub ties: Vec<usize>,
+    pub impacts: Vec<usize>,
     /// It is tied only to its callers' impacts, and nothing of its own is seen to be hurt.
     pub is_seen_from_callers: bool,
     pub timing: Timing,
     pub specificity: Specificity,
     pub persistence: Persistence,
-    pub prominence: Prominence,
+    pub position: Position,
     pub outcome: Outcome,
     pub source: Source,
     /// The input shows a cluster as it is.
@@ -98,13 +98,13 @@ pub(super) enum Persistence {
 
 /// Where a line stands in its text.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) enum Prominence {
+pub(super) enum Position {
     /// In a sentence that a person wrote.
     Quoted,
     /// Logged as a warning or less.
-    PlayedDown,
+    LowLevel,
     /// The log goes on long after it.
-    Buried,
+    Early,
     #[default]
     Last,
 }
@@ -114,11 +114,11 @@ pub(super) enum Prominence {
 pub(super) enum Outcome {
     /// It is a fatal line, or a state and not a message.
     #[default]
-    Stands,
+    Final,
     /// The program gave up after it, or it is a command's bare last line.
     GaveUp,
     /// The line says that the program carries on.
-    MakesDo,
+    CarriesOn,
     /// The program reported success later.
     WentOn,
     /// A later event shows that the pod got past it.
@@ -143,7 +143,7 @@ pub(super) enum Doubt {
     #[strum(to_string = "the message is common, and nothing shows that it did harm")]
     Common,
     #[strum(to_string = "the program says that it carries on without it")]
-    MakesDo,
+    CarriesOn,
     #[strum(to_string = "the program reported success after it")]
     WentOn,
     #[strum(to_string = "a later event shows that it got past that")]
@@ -169,29 +169,29 @@ impl Doubt {
 
 impl Assessment {
     /// A finding is assessed as its best suspect is, and tied to all that any of them is.
-    pub fn with_ties(&self, ties: impl IntoIterator<Item = usize>) -> Self {
-        Self { ties: ties.into_iter().collect(), ..self.clone() }
+    pub fn with_impacts(&self, impacts: impl IntoIterator<Item = usize>) -> Self {
+        Self { impacts: impacts.into_iter().collect(), ..self.clone() }
     }
 
     /// The table. The first row that fits decides, and with no doubt a suspect keeps its severity.
     fn find_doubt(&self) -> Option<Doubt> {
-        use {Outcome::*, Persistence::*, Prominence::*, Specificity::*};
-        let Self { harm, timing, specificity, persistence, prominence, outcome, .. } = *self;
+        use {Outcome::*, Persistence::*, Position::*, Specificity::*};
+        let Self { harm, timing, specificity, persistence, position, outcome, .. } = *self;
         let is_alone = harm == Harm::Presumed;
-        match (harm, specificity, persistence, prominence, outcome) {
+        match (harm, specificity, persistence, position, outcome) {
             (Harm::Seen, ..) => None,
             (Harm::None, ..) if timing == Timing::Background => Some(Doubt::Background),
             (Harm::None, ..) if timing == Timing::Over => Some(Doubt::Over),
             (Harm::None, ..) => Some(Doubt::NothingHurt),
             (_, _, _, Quoted, _) => Some(Doubt::Quoted),
-            (_, Unknown, ..) | (.., Stands) => None,
-            (_, Everyday | CatchAll, Rare, PlayedDown | Buried, _) => Some(Doubt::Common),
-            (_, Everyday, _, _, MakesDo) => Some(Doubt::MakesDo),
+            (_, Unknown, ..) | (.., Final) => None,
+            (_, Everyday | CatchAll, Rare, LowLevel | Early, _) => Some(Doubt::Common),
+            (_, Everyday, _, _, CarriesOn) => Some(Doubt::CarriesOn),
             (.., WentOn) => Some(Doubt::WentOn),
             (.., GotPast) => Some(Doubt::GotPast),
             (.., WarmUp) => Some(Doubt::WarmUp),
             (.., GaveUp) => None,
-            (_, Everyday, ..) | (_, CatchAll, _, PlayedDown, _) | (_, CatchAll, _, _, Survived) => {
+            (_, Everyday, ..) | (_, CatchAll, _, LowLevel, _) | (_, CatchAll, _, _, Survived) => {
                 is_alone.then_some(Doubt::Unproven)
             }
             (_, _, Passing, ..) => is_alone.then_some(Doubt::Passing),
@@ -226,12 +226,12 @@ pub(super) struct Context<'a, 'b> {
 /// It may be called again once more is known.
 pub(super) fn assess(context: Context, suspects: &mut [Suspect], cache: &mut SurroundingsCache) {
     let (input, health) = (context.input, health::Health::new(context));
-    let (tied, mut reader) = (ties::find(context, suspects), text::Reader::new(input, cache));
-    for (suspect, Tied { own, of_callers, timing }) in suspects.iter_mut().zip(tied) {
+    let (related, mut reader) = (related::find(context, suspects), text::Reader::new(input, cache));
+    for (suspect, Related { own, of_callers, timing }) in suspects.iter_mut().zip(related) {
         let stated = suspect.assessment.stated.unwrap_or(suspect.severity);
         let is_seen_from_callers = own.is_empty() && !of_callers.is_empty();
-        let ties = if is_seen_from_callers { of_callers } else { own };
-        let harm = match (ties.is_empty(), timing) {
+        let impacts = if is_seen_from_callers { of_callers } else { own };
+        let harm = match (impacts.is_empty(), timing) {
             (false, _) => Harm::Seen,
             (true, Timing::Fits) => health.harm(suspect),
             (true, _) => Harm::None,
@@ -247,7 +247,7 @@ pub(super) fn assess(context: Context, suspects: &mut [Suspect], cache: &mut Sur
         let is_placed = health.is_snapshot && suspect.subject.object.is_some();
         let mut assessment = Assessment {
             harm,
-            ties,
+            impacts,
             is_seen_from_callers,
             timing,
             specificity,

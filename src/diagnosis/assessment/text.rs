@@ -5,7 +5,7 @@ use std::{ops::Range, sync::Arc};
 use jiff::SignedDuration;
 
 use super::{
-    Assessment, DiagnosisInput, Outcome, Persistence, Prominence, Specificity,
+    Assessment, DiagnosisInput, Outcome, Persistence, Position, Specificity,
     late_starts::LateStarts,
 };
 use crate::{
@@ -74,13 +74,13 @@ impl<'a, 'b> Reader<'a, 'b> {
         };
         let pod = own_pod::find(self.input, suspect);
         let goes_on = pod.is_some_and(|(pod, _)| pod.pod_health() >= Some(Health::Healthy));
-        assessment.prominence = match () {
+        assessment.position = match () {
             _ if suspect.witness == Witness::Text && lines().all(wording::is_prose) => {
-                Prominence::Quoted
+                Position::Quoted
             }
-            _ if log.level.is_some_and(|level| level <= Level::Warning) => Prominence::PlayedDown,
-            _ if goes_on || log.lines_after > LAST_LINES => Prominence::Buried,
-            _ => Prominence::Last,
+            _ if log.level.is_some_and(|level| level <= Level::Warning) => Position::LowLevel,
+            _ if goes_on || log.lines_after > LAST_LINES => Position::Early,
+            _ => Position::Last,
         };
         assessment.outcome = self.outcome(suspect, log, assessment.persistence);
     }
@@ -97,10 +97,10 @@ impl<'a, 'b> Reader<'a, 'b> {
         // Later success shows that a retry worked. It undoes no other fault that is known by name.
         let may_be_retried = signature.generic || (is_call && !signature.fatal);
         let Some(line) = suspect.evidence.last().map(|it| it.text.as_str()) else {
-            return Outcome::Stands;
+            return Outcome::Final;
         };
         if signature.generic && log.level == Some(Level::Fatal) {
-            return Outcome::Stands;
+            return Outcome::Final;
         }
         if !may_be_retried && persistence != Persistence::Passing {
             return Outcome::Unclear;
@@ -109,8 +109,10 @@ impl<'a, 'b> Reader<'a, 'b> {
         let opening = opening.as_deref().unwrap_or(line);
         let is_bare = persistence != Persistence::Passing && !wording::is_log_entry(opening);
         match aftermath {
-            _ if !signature.fatal && [line, opening].into_iter().any(wording::says_it_makes_do) => {
-                Outcome::MakesDo
+            _ if !signature.fatal
+                && [line, opening].into_iter().any(wording::says_it_carries_on) =>
+            {
+                Outcome::CarriesOn
             }
             Aftermath::WentOn if may_be_retried => Outcome::WentOn,
             Aftermath::GaveUp => Outcome::GaveUp,

@@ -80,7 +80,7 @@ pub(super) fn check(cluster: &ClusterIndex, inspection: &mut Inspection) {
             },
         )],
         evidence,
-        affects: bare.iter().take(100).map(|it| it.id.clone()).collect(),
+        affects: bare.iter().map(|it| it.id.clone()).collect(),
         severity: (!is_certain).then_some(Severity::Warning),
         confidence: (!is_certain).then_some(Confidence::Possible),
         ..Flaw::default()

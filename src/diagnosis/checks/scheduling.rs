@@ -8,7 +8,6 @@ use crate::model::*;
 /// A scheduler answers within seconds, if only to say no.
 const ANSWER_SECONDS: i64 = 15;
 const GATE_SECONDS: i64 = 300;
-const MOST_NAMED: usize = 100;
 pub const DEFAULT_SCHEDULER: &str = "default-scheduler";
 
 fn unplaced<'a>(cluster: &ClusterIndex<'a>) -> impl Iterator<Item = (&'a Object, &'a Pod)> {
@@ -53,7 +52,7 @@ pub fn waiting_flaw(id: &'static str, pods: &[&Object], why: &str) -> Option<Fla
         object: Some(first.id.clone()),
         evidence: vec![Evidence::about(&first.id, line)],
         since: pods.iter().filter_map(|pod| pod.meta.creation_timestamp).min(),
-        affects: pods.iter().take(MOST_NAMED).map(|pod| pod.id.clone()).collect(),
+        affects: pods.iter().map(|pod| pod.id.clone()).collect(),
         ..Flaw::default()
     })
 }

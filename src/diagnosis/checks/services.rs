@@ -264,11 +264,7 @@ fn unready(cluster: &ClusterIndex, front: &Front) -> Option<Flaw> {
             .into_iter()
             .chain(behind.iter().take(3).map(|it| words::pod_row(it.object)))
             .collect(),
-        affects: behind
-            .iter()
-            .take(10)
-            .map(|it| cluster.state.workload_of(&it.object.id))
-            .collect(),
+        affects: behind.iter().map(|it| cluster.state.workload_of(&it.object.id)).collect(),
         ..Flaw::default()
     })
 }

@@ -29,10 +29,12 @@ impl Backlog {
         let own = points.iter().filter(|it| it.template == template);
         let lengths: Vec<_> = own.filter_map(|it| Some((*it, it.backlog?))).collect();
         let fall = lengths.windows(2).rposition(|pair| pair[1].1 < pair[0].1);
-        let lowest = fall.map_or(0, |at| at + 1);
-        let level = lengths[lowest..].iter().take_while(|it| it.1 == lengths[lowest].1).count();
-        let (earlier, rising) = lengths.split_at(lowest + level - 1);
-        let (&(first, start), &(last, length)) = (rising.first()?, rising.last()?);
+        let (earlier, unfallen) = lengths.split_at(fall.map_or(0, |at| at + 1));
+        let (lowest, &(last, length)) = (unfallen.first()?.1, unfallen.last()?);
+        // A queue that is being worked on may stand just above its lowest for a long time.
+        let usual = lowest.saturating_add(((length - lowest) / 20).max(2));
+        let level = unfallen.iter().rposition(|it| it.1 <= usual)?;
+        let (rising, (first, start)) = (&unfallen[level..], unfallen[level]);
         let seconds = last.time - first.time;
         let gap = seconds / rising.len() as f64;
         let rises = rising.windows(2).filter(|pair| pair[1].1 > pair[0].1).count();
@@ -48,10 +50,13 @@ impl Backlog {
         }
         // A program may log its queue only once that is long, and a log may be read from its middle.
         let growth = f64::from(length - start) / seconds;
-        let unseen = f64::from(start) / growth;
-        let around = |time: f64, slack: f64| time - slack..=time + slack;
-        let mut starts = vec![around(first.time - unseen, SLACK + unseen / 4.0)];
-        starts.extend((!earlier.is_empty()).then(|| around(first.time, SLACK + gap)));
+        let grown_from = |base: u32| {
+            let earlier = f64::from(start - base) / growth;
+            let (time, slack) = (first.time - earlier, SLACK + gap + earlier / 4.0);
+            time - slack..=time + slack
+        };
+        let mut starts = vec![grown_from(0)];
+        starts.extend((!earlier.is_empty() || level > 0).then(|| grown_from(lowest)));
         Some(Self { first, last, length, growth, starts })
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! Only the end of a healthy log is read. One with errors or slow requests at its end is sampled
 //! into a digest, and compared with its own past, the workload's earlier pods and its siblings.
+//! Silence counts only beside other trouble, so it is looked for once the graph and the impacts are known.
 
 mod backlog;
 mod cache;

@@ -84,8 +84,8 @@ fn to_callee(
             let is_hurt = cause.assessment.harm != Harm::None
                 && (cause.finding.is_alarm() || cause.assessment.harm == Harm::Seen);
             // Its old pods still serve, so its callers notice nothing.
-            let impacts = cause.assessment.ties.iter().map(|&at| &context.impacts.all()[at]);
-            let is_felt = cause.assessment.ties.is_empty()
+            let impacts = cause.assessment.impacts.iter().map(|&at| &context.impacts.all()[at]);
+            let is_felt = cause.assessment.impacts.is_empty()
                 || impacts.into_iter().any(|it| it.extent > Extent::HeldUp);
             let is_in_time = if edge == Edge::Calls {
                 cause.comes_before(effect)

@@ -31,7 +31,7 @@ pub(super) fn link(findings: &Findings, links: &mut Links) {
             explains |= links.add(*effect, *at, Reason::Changed(changed.clone()));
         }
         let shares_impact = |it: &Located| {
-            it.assessment.ties.iter().any(|tie| change.assessment.ties.contains(tie))
+            it.assessment.impacts.iter().any(|at| change.assessment.impacts.contains(at))
         };
         match earlier.iter().find(|(_, it)| !explains && shares_impact(it)) {
             Some(&(other, _)) => drop(links.add(*at, other, Reason::SameImpact)),

@@ -190,7 +190,7 @@ fn by_impact(findings: &Findings, links: &mut Links) {
     alarms.sort_by_key(|(_, it)| it.signature.role == Role::Symptom);
     for (at, located) in alarms.into_iter().filter(|(_, it)| it.assessment.is_placed) {
         let is_vague = located.is_vague() || located.assessment.specificity == Specificity::Unknown;
-        let mut others = located.assessment.ties.iter().map(|impact| best.get(impact));
+        let mut others = located.assessment.impacts.iter().map(|impact| best.get(impact));
         let first = others.next().flatten().copied();
         if let Some(cause) =
             first.filter(|_| is_vague && links.is_root(*at) && others.all(|it| it.is_some()))
@@ -200,7 +200,7 @@ fn by_impact(findings: &Findings, links: &mut Links) {
         if links.is_root(*at) || located.signature.role == Role::Cause {
             located
                 .assessment
-                .ties
+                .impacts
                 .iter()
                 .for_each(|impact| _ = best.entry(*impact).or_insert(*at));
         }

@@ -56,7 +56,7 @@ impl<'a> Located<'a> {
         has_true_times: bool,
     ) -> Option<Self> {
         let (state, assessment) = (context.input.state, assessed.get(&finding.key)?);
-        let impacts = || assessment.ties.iter().map(|&at| &context.impacts.all()[at]);
+        let impacts = || assessment.impacts.iter().map(|&at| &context.impacts.all()[at]);
         let (nodes, others): (Vec<_>, Vec<_>) =
             finding.objects.iter().partition(|id| id.kind == Kind::Node);
         let pods = others.iter().filter_map(|id| state.last_known(id)?.pod());

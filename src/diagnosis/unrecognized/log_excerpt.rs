@@ -12,7 +12,7 @@ use crate::{
         memo::Memo,
         wording::{
             Aftermath, Trouble, gist, is_complaint_of, is_frame, is_spoken, is_traceback, opening,
-            says_it_makes_do, trouble,
+            says_it_carries_on, trouble,
         },
     },
     model::*,
@@ -69,7 +69,7 @@ fn pick(input: DiagnosisInput, stream: &Arc<Stream>, start: u64, lines: &[Line])
     };
     // An event's type is its level.
     let may_be_trouble =
-        |line: &Line| !line.is_overcome && !line.text.trim_start().starts_with("Normal ");
+        |line: &Line| !line.is_resolved && !line.text.trim_start().starts_with("Normal ");
     let troubled = (0..lines.len()).rev().filter(|&at| may_be_trouble(&lines[at]));
     let troubled = troubled.filter_map(|at| Some((trouble(&lines[at]).or(complaint(at))?, at)));
     let mut troubled: Vec<_> = troubled.filter(|&(_, at)| is_unclaimed(&lines[at])).collect();
@@ -99,7 +99,7 @@ fn pick(input: DiagnosisInput, stream: &Arc<Stream>, start: u64, lines: &[Line])
             gist(&lines[thrown.max().unwrap_or(at)].text)
         }),
         has_gone_on: troubled.first().is_some_and(|&(_, at)| {
-            opening(&lines[..=at]).is_some_and(says_it_makes_do)
+            opening(&lines[..=at]).is_some_and(says_it_carries_on)
                 || Aftermath::of(&lines[at + 1..]) == Aftermath::WentOn
         }),
         count: troubled.len() as u64,

@@ -43,8 +43,8 @@ pub(super) fn find<'a>(
                 || it.explained_by.iter().any(|link| tells_why(&link.key)))
     });
     let hurt_by = |finding: &Finding| {
-        let ties = assessed.get(&finding.key).into_iter().flat_map(|it| &it.ties);
-        ties.map(|&at| &impacts.all()[at].object)
+        let places = assessed.get(&finding.key).into_iter().flat_map(|it| &it.impacts);
+        places.map(|&at| &impacts.all()[at].object)
     };
     let explained: BTreeSet<_> =
         explained.flat_map(|it| it.objects.iter().chain(hurt_by(it))).collect();
@@ -62,7 +62,7 @@ pub(super) fn find<'a>(
             Some(pod) if pod.detail != Detail::Whole && !has_failed(pod) => None,
             pod => {
                 let logged = pod.and_then(|pod| of_pod(input, cache, signature, pod));
-                logged.or_else(|| (!is_named).then(|| without_a_word(input, impact, pod))?)
+                logged.or_else(|| (!is_named).then(|| of_silent_workload(input, impact, pod))?)
             }
         }
     };
@@ -148,7 +148,7 @@ fn of_pod<'a>(
 }
 
 /// What is hurt is a finding even where nothing at all is said of it.
-fn without_a_word<'a>(
+fn of_silent_workload<'a>(
     input: DiagnosisInput<'a>,
     impact: &Impact,
     pod: Option<&Arc<Object>>,

@@ -211,7 +211,7 @@ impl Transcript {
                 let mut origin = origin.or_else(|| workload.and(of_pod.clone()));
                 if let Some(Origin::Container { pod, .. }) = &mut origin {
                     self.seen.complete(pod);
-                    line.is_overcome = self.seen.mended_at(pod) > Some(line.number);
+                    line.is_resolved = self.seen.fixed_at(pod) > Some(line.number);
                 }
                 let origin = origin.unwrap_or_else(|| sink.input.own_origin());
                 streams.entry(origin).or_default().push(line);

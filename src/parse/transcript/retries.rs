@@ -44,7 +44,7 @@ pub fn mark(sections: &mut [Section]) {
         let later = &later[..later.len().min(MOST_COMMANDS)];
         let is_retry = |it: &Section| it.command.as_ref().is_some_and(|it| repeats(it, command));
         let retry = later.iter().rposition(is_retry).filter(|&it| endings[at + 1 + it].is_some());
-        let was_mended =
+        let was_changed =
             retry.is_some_and(|retry| endings[at + 1..][..retry].iter().any(is_change));
         // Whatever is pasted after a gap may be another program's.
         let mut is_own = true;
@@ -56,9 +56,9 @@ pub fn mark(sections: &mut [Section]) {
             let is_retried = is_own
                 && retry.is_some()
                 && (command.program != "curl" || is_failure_to_connect(&line.text))
-                && (was_mended || !COMES_AND_GOES.iter().any(|it| line.text.contains(it)));
+                && (was_changed || !COMES_AND_GOES.iter().any(|it| line.text.contains(it)));
             // A warning never stopped the command, so its success says nothing of that.
-            line.is_overcome = (is_outlasted || is_retried) && line.level() != Some(Level::Warning);
+            line.is_resolved = (is_outlasted || is_retried) && line.level() != Some(Level::Warning);
         }
     }
 }

@@ -56,7 +56,7 @@ impl Sightings {
     }
 
     /// The line on which a failing pod was deleted, if the one that now has its name works.
-    pub fn mended_at(&self, pod: &ObjectRef) -> Option<u64> {
+    pub fn fixed_at(&self, pod: &ObjectRef) -> Option<u64> {
         let same_name = self.objects.get(&(pod.kind, pod.name.clone()))?;
         let Sighting { object, deleted_at, .. } =
             same_name.iter().find(|it| it.object.id == *pod)?;

@@ -94,7 +94,7 @@ pub struct RecordedLine {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     notice: bool,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    overcome: bool,
+    resolved: bool,
 }
 
 impl From<Line> for RecordedLine {
@@ -108,7 +108,7 @@ impl From<Line> for RecordedLine {
             unit,
             level,
             is_notice,
-            is_overcome,
+            is_resolved,
             ..
         } = line;
         Self {
@@ -120,14 +120,14 @@ impl From<Line> for RecordedLine {
             unit,
             level,
             notice: is_notice,
-            overcome: is_overcome,
+            resolved: is_resolved,
         }
     }
 }
 
 impl From<RecordedLine> for Line {
     fn from(line: RecordedLine) -> Self {
-        let RecordedLine { number, time, text, guessed, host, unit, level, notice, overcome } =
+        let RecordedLine { number, time, text, guessed, host, unit, level, notice, resolved } =
             line;
         Self {
             number,
@@ -138,7 +138,7 @@ impl From<RecordedLine> for Line {
             unit,
             level,
             is_notice: notice,
-            is_overcome: overcome,
+            is_resolved: resolved,
             omitted_bytes: 0,
         }
     }

@@ -154,3 +154,19 @@ fn secrets_that_are_all_denied_are_not_all_asked_for() {
         100
     );
 }
+
+#[test]
+fn one_cause_explains_every_pod_that_it_stops() {
+    let mut objects = pods(300);
+    for pod in &mut objects {
+        pod["metadata"]["creationTimestamp"] = STARTED.into();
+        pod["spec"] = json!({ "schedulerName": "absent", "containers": [{ "name": "app" }] });
+        pod["status"] = json!({ "phase": "Pending" });
+    }
+    let mut later = pod("web", "web");
+    later["metadata"]["creationTimestamp"] = "2026-03-01T09:00:00Z".into();
+    objects.push(later);
+    let scan = scan_of(&objects);
+    let found: Vec<_> = scan.findings.iter().map(|it| (&*it.id, it.impact.len())).collect();
+    assert_eq!(found, [("scheduler-not-found", 300)]);
+}

@@ -1,4 +1,4 @@
-//! Ties each suspect to the impacts that it could be the cause or a sign of. A tie needs a path in
+//! Index each suspect to the impacts that it could be the cause or a sign of. A tie needs a path in
 //! the graph, and times that fit.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
@@ -23,7 +23,7 @@ const BACK_OFF: SignedDuration = SignedDuration::from_mins(6);
 /// A run's last few lines are why it ended, however long it had been logging them.
 const LAST_WORDS: u64 = 3;
 
-struct Ties<'a, 'b> {
+struct Index<'a, 'b> {
     context: Context<'a, 'b>,
     /// Pasted text mixes dates, and rounds ages.
     has_true_times: bool,
@@ -37,20 +37,20 @@ struct Ties<'a, 'b> {
 }
 
 #[derive(Default)]
-pub(super) struct Tied {
+pub(super) struct Related {
     pub own: Vec<usize>,
     pub of_callers: Vec<usize>,
     /// If it has no impacts of its own, whether that is for its times.
     pub timing: Timing,
 }
 
-pub(super) fn find(context: Context, suspects: &[Suspect]) -> Vec<Tied> {
-    let ties = Ties::new(context);
+pub(super) fn find(context: Context, suspects: &[Suspect]) -> Vec<Related> {
+    let index = Index::new(context);
     let is_live =
         |it: &Suspect| it.is_active() && !it.signature.noise && !context.impacts.all().is_empty();
     let mut found: Vec<_> = suspects
         .iter()
-        .map(|it| if is_live(it) { ties.of(it) } else { Default::default() })
+        .map(|it| if is_live(it) { index.of(it) } else { Default::default() })
         .collect();
 
     // Every pod depends on the cluster's own services, and its errors say which of them failed it.
@@ -58,12 +58,12 @@ pub(super) fn find(context: Context, suspects: &[Suspect]) -> Vec<Tied> {
     let is_shared = |effect| {
         matches!(effect, Effect::Dns | Effect::ApiDown | Effect::Admission | Effect::Sandbox)
     };
-    for (suspect, Tied { own: impacts, .. }) in
+    for (suspect, Related { own: impacts, .. }) in
         suspects.iter().zip(&found).filter(|(it, _)| is_shared(it.signature.effect))
     {
         victims.entry(suspect.signature.effect).or_default().extend(impacts);
     }
-    for (suspect, Tied { own: impacts, timing, .. }) in suspects.iter().zip(&mut found) {
+    for (suspect, Related { own: impacts, timing, .. }) in suspects.iter().zip(&mut found) {
         if impacts.is_empty()
             && is_live(suspect)
             && suspect.trust == Trust::Cluster
@@ -74,7 +74,7 @@ pub(super) fn find(context: Context, suspects: &[Suspect]) -> Vec<Tied> {
             let hurt: BTreeSet<_> =
                 effects.filter_map(|it: Effect| victims.get(&it)).flatten().collect();
             impacts
-                .extend(hurt.into_iter().filter(|&&at| ties.timing(suspect, at) == Timing::Fits));
+                .extend(hurt.into_iter().filter(|&&at| index.timing(suspect, at) == Timing::Fits));
         }
         if !impacts.is_empty() {
             *timing = Timing::Fits;
@@ -83,10 +83,10 @@ pub(super) fn find(context: Context, suspects: &[Suspect]) -> Vec<Tied> {
     found
 }
 
-impl<'a, 'b> Ties<'a, 'b> {
+impl<'a, 'b> Index<'a, 'b> {
     fn new(context: Context<'a, 'b>) -> Self {
         let Context { input, graph, impacts, .. } = context;
-        let mut ties = Self {
+        let mut index = Self {
             context,
             has_true_times: is_snapshot(input),
             users: HashMap::new(),
@@ -102,17 +102,17 @@ impl<'a, 'b> Ties<'a, 'b> {
                     Edge::Calls | Edge::MayCall => {
                         let called =
                             graph.behind(&need.object).into_iter().chain([need.object.clone()]);
-                        called.for_each(|it| ties.callers.entry(it).or_default().push(at));
+                        called.for_each(|it| index.callers.entry(it).or_default().push(at));
                     }
                     Edge::Mounts if !impact.pods.is_empty() => {
                         let below = graph.needs(&need.object);
                         let volumes =
                             below.iter().filter(|it| it.object.kind == Kind::PersistentVolume);
                         let storage = volumes.chain([need]).map(|it| it.object.clone());
-                        storage.for_each(|it| ties.users.entry(it).or_default().push(at));
+                        storage.for_each(|it| index.users.entry(it).or_default().push(at));
                     }
                     Edge::AdmittedBy if lacks_pods && impact.pods.is_empty() => {
-                        ties.users.entry(need.object.clone()).or_default().push(at);
+                        index.users.entry(need.object.clone()).or_default().push(at);
                     }
                     _ => {}
                 }
@@ -120,17 +120,17 @@ impl<'a, 'b> Ties<'a, 'b> {
             for id in
                 impact.pods.iter().chain(Some(&impact.object).filter(|it| it.kind != Kind::Pod))
             {
-                ties.by_name.entry(&id.name).or_default().push((at, id));
+                index.by_name.entry(&id.name).or_default().push((at, id));
                 let object = input.state.get(id);
                 if let Some((object, pod)) = object.and_then(|it| Some((it, it.pod()?))) {
-                    ties.by_node.entry(&pod.spec.node_name).or_default().push((at, object));
+                    index.by_node.entry(&pod.spec.node_name).or_default().push((at, object));
                 }
             }
         }
-        ties
+        index
     }
 
-    fn of(&self, suspect: &Suspect) -> Tied {
+    fn of(&self, suspect: &Suspect) -> Related {
         let input = self.context.input;
         let mut candidates = self.own(suspect);
         candidates.extend(self.on_its_node(suspect));
@@ -140,7 +140,7 @@ impl<'a, 'b> Ties<'a, 'b> {
         }
         let timings: Vec<_> =
             candidates.into_iter().map(|at| (self.timing(suspect, at), at)).collect();
-        Tied {
+        Related {
             own: timings.iter().filter(|it| it.0 == Timing::Fits).map(|it| it.1).collect(),
             of_callers: self.of_callers(suspect),
             timing: timings.iter().map(|it| it.0).min().unwrap_or_default(),
