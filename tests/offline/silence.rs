@@ -89,6 +89,32 @@ fn a_worker_that_runs_in_batches_has_not_stalled() {
 }
 
 #[test]
+fn a_recorded_log_is_silent_only_up_to_when_it_was_read() {
+    let stream = |pod: &str| {
+        let run = json!({ "numbered": 0 });
+        let container = json!({ "pod": format!("pod/shop/{pod}"), "pod_uid": pod, "container": "app", "run": run });
+        json!({ "origin": { "container": container }, "file": null })
+    };
+    let log = |pod, end: i64, text: &dyn Fn(i64) -> String| {
+        let line = |age| json!({ "number": 400 - age, "time": ago(age), "text": text(age) });
+        let lines: Vec<_> = (end..400).rev().map(line).collect();
+        (0, json!({ "log": { "stream": stream(pod), "lines": lines } }))
+    };
+    let scan = |read: i64| {
+        let queued = |age| format!("msg=queued backlog={}", growing(10 * age));
+        let mut records = vec![log("orders-r1-a", 0, &queued)];
+        for pod in ["mailer-r1-a", "mailer-r1-b"] {
+            records.push(log(pod, STOP / 10, &|_| "INFO sent receipt".into()));
+            records.push((0, json!({ "log-read": { "stream": stream(pod), "at": ago(read) } })));
+        }
+        let estate = ready(ready(Estate::new(), "orders"), "mailer");
+        Scan::of(&estate.record(&records), &["recording.jsonl"])
+    };
+    only_cause(&scan(5), STALLED);
+    assert_eq!(scan(110).code, Some(0));
+}
+
+#[test]
 fn an_edit_that_sends_the_work_elsewhere_is_the_cause_of_a_stall() {
     let edited = patched(config_map("orders", json!({ "QUEUE": "receipts-2" })), "QUEUE", 124);
     let scan = mailer(growing, works_until_the_stop).and(edited).scan();

@@ -214,12 +214,13 @@ impl Estate {
     }
 
     /// As `recording.jsonl`, in which klaxon then sees each of these objects at its time.
+    /// Any other record is written as it is.
     pub fn record(&self, later: &[(i64, Value)]) -> Home {
         let header = json!({ "klaxon": "recording", "version": 2, "source": "test", "written": ago(0), "redacted": false });
         let seen = |age, it: &Value| json!({ "object": { "at": ago(age), "kind": it["kind"], "detail": "whole", "fields": it } });
         let records =
             (self.items.iter().map(|it| seen(900, it))).chain(later.iter().map(|(age, it)| {
-                if it.get("gone").is_some() { it.clone() } else { seen(*age, it) }
+                if it.get("kind").is_some() { seen(*age, it) } else { it.clone() }
             }));
         let records =
             [header].into_iter().chain(records).chain([json!({ "end": { "at": ago(0) } })]);
