@@ -1,5 +1,6 @@
 //! Arguments to one function for each command.
 
+mod allocator;
 mod bundle_flags;
 mod changes;
 mod cluster_flags;
@@ -156,23 +157,13 @@ fn parse_arguments() -> Arguments {
     Arguments::from_arg_matches(&command.get_matches()).unwrap_or_else(|error| error.exit())
 }
 
-/// glibc gives each thread a heap of its own, and what one frees is lost to the others. One for each
-/// core, and a spare, takes a tenth less memory on a large bundle. With fewer, threads wait for each other.
-#[cfg(all(target_os = "linux", target_env = "gnu"))]
-#[expect(unsafe_code, reason = "the standard library can't configure the system's allocator")]
-fn limit_arenas(cores: usize) {
-    // SAFETY: it takes two integers, and no other thread has started yet.
-    unsafe { nix::libc::mallopt(nix::libc::M_ARENA_MAX, (cores + 1).try_into().unwrap_or(0)) };
-}
-
 pub fn main() -> ExitCode {
     let arguments = parse_arguments();
     crash::watch();
     output::set_redacting(!arguments.global.no_redact);
     let threads =
         std::thread::available_parallelism().map_or(1, |cores| cores.get().min(MOST_THREADS));
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    limit_arenas(threads);
+    allocator::limit_arenas(threads);
     // If this fails, so does the runtime below, which says why.
     let _ = rayon::ThreadPoolBuilder::new().num_threads(threads).build_global();
     let outcome = tokio::runtime::Builder::new_multi_thread()

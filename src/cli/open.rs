@@ -22,6 +22,7 @@ pub fn cluster(options: source::cluster::Options) -> Result<Source, Problem> {
     if io::stdin().is_terminal() && io::stderr().is_terminal() {
         source::cluster::login(&options)?;
     }
+    super::allocator::give_back_large_blocks();
     source::cluster::open(options)
 }
 

@@ -143,7 +143,7 @@ impl Diagnostician {
         }
         rank::rank(input, &assessed, &mut findings);
         excerpt::shorten(input, &mut findings, &mut self.secrets);
-        Diagnosis { findings, impacts: impacts.all().to_vec(), wants, limits }
+        Diagnosis { findings, impacts: impacts.into_all(), wants, limits }
     }
 
     /// Keeps these findings, so that they show as resolved once their evidence is gone.
@@ -152,7 +152,10 @@ impl Diagnostician {
         let resolved =
             findings.iter().filter(|it| !it.is_active() && self.remembered.contains_key(&it.key));
         let kept = active.chain(resolved.take(MOST_REMEMBERED));
-        self.remembered = kept.map(|finding| (finding.key.clone(), finding.clone())).collect();
+        // By the time that one is shown again, it hurts nothing.
+        let harmless =
+            |it: &Finding| Finding { impact: Vec::new(), chain: Vec::new(), ..it.clone() };
+        self.remembered = kept.map(|finding| (finding.key.clone(), harmless(finding))).collect();
     }
 
     fn recall(&self, findings: &mut Vec<Finding>) {

@@ -27,7 +27,7 @@ pub enum Observation {
     /// Every object of the kind has been reported, so one that wasn't does not exist.
     Listed(Listing),
     Event(Arc<Event>),
-    NodeFact(NodeFact),
+    NodeFact(Box<NodeFact>),
     /// The API's answer to an access review.
     Access {
         access: Access,

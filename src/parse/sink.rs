@@ -70,6 +70,6 @@ impl<'a> Sink<'a> {
 
     pub fn fact(&mut self, fact: Fact, line: &Line) {
         let node = self.input.node.clone().or_else(|| line.host.clone());
-        self.send(Observation::NodeFact(NodeFact { node, fact, cited: self.cite(line) }));
+        self.send(Observation::NodeFact(NodeFact { node, fact, cited: self.cite(line) }.into()));
     }
 }

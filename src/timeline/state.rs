@@ -76,7 +76,7 @@ impl State {
             }
             Observation::Listed(listing) => drop(self.listed.insert(listing.clone())),
             Observation::Event(event) => drop(self.events.insert(event.key.clone(), event.clone())),
-            Observation::NodeFact(fact) => drop(self.facts.insert(fact.key(), fact.clone())),
+            Observation::NodeFact(fact) => drop(self.facts.insert(fact.key(), (**fact).clone())),
             Observation::Access { access, allowed, at } => {
                 self.answers.insert(access.clone(), Answer { allowed: *allowed, at: *at });
             }
@@ -234,7 +234,7 @@ impl State {
             .chain(self.absent.iter().map(move |id| Observation::Gone { id: id.clone(), at }))
             .chain(self.listed.iter().cloned().map(Observation::Listed))
             .chain(self.events().cloned().map(Observation::Event))
-            .chain(self.facts().cloned().map(Observation::NodeFact))
+            .chain(self.facts().map(|fact| Observation::NodeFact(fact.clone().into())))
             .chain(self.answers.iter().map(answer))
     }
 }

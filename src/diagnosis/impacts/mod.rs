@@ -53,6 +53,10 @@ impl Impacts {
         &self.all
     }
 
+    pub fn into_all(self) -> Vec<Impact> {
+        self.all
+    }
+
     /// The impacts on an object, or that a pod has a part in.
     pub fn on(&self, id: &ObjectRef) -> impl Iterator<Item = &Impact> + use<'_> {
         self.places_of(id).iter().map(|&at| &self.all[at])

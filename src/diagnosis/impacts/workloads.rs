@@ -26,7 +26,13 @@ struct Trouble<'a> {
 
 pub(super) fn find(input: DiagnosisInput, pods: &PodStates) -> Vec<Impact> {
     let mut workloads = BTreeMap::<ObjectRef, Trouble>::new();
-    for &(pod, state) in pods.troubled.iter().filter(|(_, state)| *state != PodState::Over) {
+    let matters = |&&(pod, state): &&(&Object, PodState)| match state {
+        PodState::Over => false,
+        // One that is on its way only excuses its workload's count.
+        PodState::Starting | PodState::AwaitingNode => input.state.workload_of(&pod.id) != pod.id,
+        _ => true,
+    };
+    for &(pod, state) in pods.troubled.iter().filter(matters) {
         let trouble = workloads.entry(input.state.workload_of(&pod.id)).or_default();
         match state {
             PodState::Down { since } => trouble.down.push((pod, since)),

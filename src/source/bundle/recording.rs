@@ -55,7 +55,7 @@ pub enum Record {
         stream: Stream,
         at: Time,
     },
-    NodeFact(NodeFact),
+    NodeFact(Box<NodeFact>),
     Access {
         at: Time,
         access: Access,

@@ -35,7 +35,7 @@ struct KubeletConfig {
 
 fn observed(node: &str, source: &str, text: String, fact: Fact) -> Observation {
     let cited = Evidence { source: format!("node/{node}{source}"), text, ..Evidence::default() };
-    Observation::NodeFact(NodeFact { node: Some(node.into()), fact, cited })
+    Observation::NodeFact(NodeFact { node: Some(node.into()), fact, cited }.into())
 }
 
 /// The versions that a node reports. They need no access to its kubelet.

@@ -73,7 +73,7 @@ impl<'a> Survey<'a> {
             before.unreadable.keys().filter(|source| !self.unreadable.contains_key(*source));
         // These files are to a node what the other kinds are to a cluster's pods and logs.
         let skip = |(source, reason)| Skipped::new(source, SkipCause::Optional, reason);
-        (facts.map(|(_, fact)| Observation::NodeFact(fact.clone())))
+        (facts.map(|(_, fact)| Observation::NodeFact(fact.clone().into())))
             .chain(skipped.map(skip).map(Observation::Skipped))
             .chain(recovered.map(|source| Observation::Recovered { source: source.clone() }))
             .collect()
@@ -137,7 +137,8 @@ impl<'a> Survey<'a> {
 
     pub fn parse(&mut self, path: &str, text: &str) {
         let mut keep = |observation| {
-            if let Observation::NodeFact(NodeFact { fact, cited, .. }) = observation {
+            if let Observation::NodeFact(found) = observation {
+                let NodeFact { fact, cited, .. } = *found;
                 self.note(fact, Evidence { time: None, time_guessed: false, ..cited });
             }
             ControlFlow::Continue(())

@@ -109,14 +109,14 @@ impl World {
         }
         let machines = self.incident.nodes.iter().filter(|machine| machine.name == node);
         outbox.extend(machines.map(|Machine { version, .. }| {
-            Observation::NodeFact(NodeFact {
+            Observation::NodeFact(Box::new(NodeFact {
                 node: Some(node.to_owned()),
                 fact: Fact::KubeletVersion(version.clone()),
                 cited: Evidence::about(
                     &ObjectRef::node(node),
                     format!("kubeletVersion: {version}"),
                 ),
-            })
+            }))
         }));
     }
 }

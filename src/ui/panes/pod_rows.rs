@@ -167,7 +167,8 @@ impl PodRows {
             .collect();
         departed.dedup_by_key(|object| &object.id);
         let present = state.of_kind(Kind::Pod).filter_map(|pod| PodRow::new(pod, false, &ranks));
-        let mut pods: Vec<PodRow> = present.collect();
+        let mut pods = Vec::with_capacity(state.pod_count() + departed.len());
+        pods.extend(present);
         let unknown = logged.into_iter().filter(|id| state.last_known(id).is_none());
         pods.extend(unknown.map(|id| PodRow::of_logs_alone(id, &ranks)));
         // A cause may lie in another namespace, and pasted text may name none.
