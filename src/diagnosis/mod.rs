@@ -37,7 +37,10 @@ mod unrecognized;
 mod why;
 mod wording;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    sync::Arc,
+};
 
 use crate::model::{Finding, FindingState, Impact, ObjectRef, Request, Skipped};
 use assessment::Context;
@@ -55,7 +58,7 @@ type Assessed = HashMap<String, assessment::Assessment>;
 pub struct Diagnosis {
     /// The best answer to "what is wrong?" first.
     pub findings: Vec<Finding>,
-    pub impacts: Vec<Impact>,
+    pub impacts: Vec<Arc<Impact>>,
     /// Extra data to fetch.
     pub wants: BTreeSet<Request>,
     /// The checks that a limit cut short.

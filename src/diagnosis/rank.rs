@@ -146,7 +146,7 @@ fn size(finding: &Finding, assessment: &Assessment) -> Size {
     let is_cluster_down = finding.severity == Severity::Critical && finding.scope == Scope::Cluster;
     match assessment.is_in_snapshot {
         true if is_cluster_down => Size::Wide,
-        true => finding.impact.iter().map(of).max().unwrap_or(Size::Partial),
+        true => finding.impact.iter().map(|it| of(it)).max().unwrap_or(Size::Partial),
         false => Size::Partial,
     }
 }

@@ -15,7 +15,7 @@ pub struct View {
     /// Ranked. The same allocation from one view to the next, until the next diagnosis.
     pub findings: Arc<[Finding]>,
     /// What is hurt now, whether or not a finding says why.
-    pub impacts: Arc<[Impact]>,
+    pub impacts: Arc<[Arc<Impact>]>,
     /// The clock; in a bundle, its last observation; when rewound, the cursor.
     pub now: Time,
     /// Set while rewound.

@@ -38,7 +38,7 @@ pub(super) struct Worker {
     pace: Pace,
     diagnostician: Diagnostician,
     findings: Arc<[Finding]>,
-    impacts: Arc<[Impact]>,
+    impacts: Arc<[Arc<Impact>]>,
     rewound: Option<Rewound>,
     /// What cut the last diagnosis short.
     limits: Vec<Skipped>,
@@ -55,7 +55,7 @@ struct Rewound {
     seen: Option<Past>,
 }
 
-type Past = (State, Arc<[Finding]>, Arc<[Impact]>);
+type Past = (State, Arc<[Finding]>, Arc<[Arc<Impact>]>);
 
 impl Worker {
     pub fn new(

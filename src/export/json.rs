@@ -1,6 +1,6 @@
 //! `scan --format json`. Fields may be added to this shape, and never changed or removed.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, sync::Arc};
 
 use rayon::prelude::*;
 use serde::Serialize;
@@ -31,7 +31,7 @@ struct FindingReport<'a> {
     confidence: Confidence,
     state: FindingState,
     objects: Vec<&'a ObjectRef>,
-    impact: &'a [Impact],
+    impact: &'a [Arc<Impact>],
     chain: &'a [ObjectRef],
     count: u64,
     first_seen: Option<Time>,

@@ -82,7 +82,7 @@ pub struct Finding {
     /// Everything affected: the subject's workload or node first, then its pods.
     pub objects: Vec<ObjectRef>,
     /// What it hurts, itself or through its symptoms. Empty where nothing is known to be hurt.
-    pub impact: Vec<Impact>,
+    pub impact: Vec<Arc<Impact>>,
     /// The longest path of hurt objects that ends in this one, each depending on the next. Often empty.
     pub chain: Vec<ObjectRef>,
     pub count: u64,

@@ -92,7 +92,7 @@ fn hurt_callers<'i>(
         it.kind.is_seen_in_logs() && it.pods.len() >= ready().max(1)
     };
     let mut callers = HashMap::<_, Vec<_>>::new();
-    for impact in impacts.all().iter().filter(hurts_all) {
+    for impact in impacts.all().iter().map(AsRef::as_ref).filter(hurts_all) {
         let is_slow = impact.kind == ImpactKind::SlowRequests;
         for need in graph.needs(&impact.object).iter() {
             if need.edge == Edge::Calls || (need.edge == Edge::MayCall && is_slow) {

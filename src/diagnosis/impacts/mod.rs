@@ -7,7 +7,7 @@ mod nodes;
 mod pods;
 mod workloads;
 
-use std::collections::HashMap;
+use std::{collections::HashMap, sync::Arc};
 
 use super::DiagnosisInput;
 use crate::model::*;
@@ -18,7 +18,8 @@ pub(super) use pods::{PodState, PodStates};
 /// All that is hurt, and an index of it.
 #[derive(Default)]
 pub(super) struct Impacts {
-    all: Vec<Impact>,
+    /// Shared with the findings, which may list thousands.
+    all: Vec<Arc<Impact>>,
     /// Under their object and each of their pods.
     by_object: HashMap<ObjectRef, Vec<usize>>,
 }
@@ -45,21 +46,21 @@ impl Impacts {
             for id in pods.chain([&impact.object]) {
                 self.by_object.entry(id.clone()).or_default().push(self.all.len());
             }
-            self.all.push(impact);
+            self.all.push(impact.into());
         }
     }
 
-    pub fn all(&self) -> &[Impact] {
+    pub fn all(&self) -> &[Arc<Impact>] {
         &self.all
     }
 
-    pub fn into_all(self) -> Vec<Impact> {
+    pub fn into_all(self) -> Vec<Arc<Impact>> {
         self.all
     }
 
     /// The impacts on an object, or that a pod has a part in.
     pub fn on(&self, id: &ObjectRef) -> impl Iterator<Item = &Impact> + use<'_> {
-        self.places_of(id).iter().map(|&at| &self.all[at])
+        self.places_of(id).iter().map(|&at| &*self.all[at])
     }
 
     /// The same, as places in `all`.

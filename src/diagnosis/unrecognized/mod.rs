@@ -66,7 +66,7 @@ pub(super) fn find<'a>(
             }
         }
     };
-    let mut suspects: Vec<_> = unexplained.filter_map(of_impact).collect();
+    let mut suspects: Vec<_> = unexplained.map(AsRef::as_ref).filter_map(of_impact).collect();
 
     // Errors in logs are everyday, so without a failing pod to point at one, they matter only when nothing else is known.
     if suspects.is_empty() && explained.is_empty() {

@@ -36,7 +36,7 @@ fn finding(witness: Witness, impact: &[Impact]) -> Finding {
     Finding {
         objects: vec![set("web"), pod.clone()],
         subject: Subject { object: Some(pod), workload: Some(set("web")), ..Subject::default() },
-        impact: impact.to_vec(),
+        impact: impact.iter().cloned().map(Arc::new).collect(),
         first_seen: Some(at(-60)),
         last_seen: Some(at(-1)),
         count: 60,
@@ -129,7 +129,7 @@ impl World {
     }
 
     fn hurt(&mut self, impact: Impact) {
-        self.view.impacts = [impact].into();
+        self.view.impacts = [Arc::new(impact)].into();
     }
 
     /// Verifies a fix of the first finding that changed `settings`. Returns the outcome, and its second.
@@ -242,7 +242,10 @@ fn lines_from_before_the_fix_neither_keep_nor_raise_a_verdict() {
         // The diagnosis keeps its finding and makes another of old lines, and more of those arrive.
         let own = world.view.findings[0].clone();
         let wider = impact("till", ImpactKind::FailingRequests, Extent::Total, 0);
-        world.report(&[own.clone(), Finding { key: "other".into(), impact: vec![wider], ..own }]);
+        world.report(&[
+            own.clone(),
+            Finding { key: "other".into(), impact: vec![wider.into()], ..own },
+        ]);
         ["web", "till"].iter().for_each(|name| world.log_at(name, FAILS, -1));
         world.log("web", OK);
     });
@@ -293,7 +296,7 @@ fn all_that_the_finding_hurt_must_be_healthy() {
         world.report(&[finding(Witness::Api, std::slice::from_ref(&refused))]);
         world.verify(move |world| {
             world.view.findings = findings.clone().into();
-            world.view.impacts = impacts.clone().into();
+            world.view.impacts = impacts.iter().cloned().map(Arc::new).collect();
         })
     };
     let other = Finding {

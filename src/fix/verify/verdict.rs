@@ -45,7 +45,7 @@ pub struct Verifier {
     finding: Finding,
     before: Arc<View>,
     /// The finding's impacts, and any others on its subject.
-    hurt: Vec<Impact>,
+    hurt: Vec<Arc<Impact>>,
     /// What must be healthy: the subject, what was hurt, and the workloads that the fix changed.
     watched: BTreeSet<ObjectRef>,
     started: Time,
@@ -264,8 +264,8 @@ impl Verifier {
     fn read_logs(&self, moment: Moment, is_active: bool) -> LogVerdict {
         let mut verdict = LogVerdict::default();
         let Some(since) = self.healthy_since else { return verdict };
-        let symptoms = |impacts: &[Impact], id: &ObjectRef| -> BTreeSet<_> {
-            impacts.iter().filter(|it| it.object == *id).filter_map(Symptom::of).collect()
+        let symptoms = |impacts: &[Arc<Impact>], id: &ObjectRef| -> BTreeSet<_> {
+            impacts.iter().filter(|it| it.object == *id).filter_map(|it| Symptom::of(it)).collect()
         };
         // No line is needed where the API says that a permission is granted, or a crash has stopped.
         let is_confirmed =
