@@ -156,9 +156,10 @@ impl Diagnostician {
             findings.iter().filter(|it| !it.is_active() && self.remembered.contains_key(&it.key));
         let kept = active.chain(resolved.take(MOST_REMEMBERED));
         // By the time that one is shown again, it hurts nothing.
-        let harmless =
+        let without_impacts =
             |it: &Finding| Finding { impact: Vec::new(), chain: Vec::new(), ..it.clone() };
-        self.remembered = kept.map(|finding| (finding.key.clone(), harmless(finding))).collect();
+        self.remembered =
+            kept.map(|finding| (finding.key.clone(), without_impacts(finding))).collect();
     }
 
     fn recall(&self, findings: &mut Vec<Finding>) {

@@ -64,7 +64,7 @@ impl<'s, 'a> Sign<'s, 'a> {
         let named = lines.flat_map(|line| graph.named_in(&line.text, workload));
         let called = named
             .filter(|it| it.edge == Edge::Calls)
-            .flat_map(|it| graph.behind(&it.object).into_iter().chain([it.object]));
+            .flat_map(|it| graph.reached_by_call(&it.object));
         Some(Self { suspect, workload, node, since: suspect.first?, called: called.collect() })
     }
 

@@ -70,7 +70,7 @@ pub(super) fn strength(finding: &Finding, assessment: &Assessment) -> Strength {
         is_known: assessment.specificity != Specificity::Unknown,
         is_specific,
         is_fatal: finding.fatal || (!is_specific && ended_it()),
-        is_logged_as_error: assessment.position != Position::LowLevel,
+        is_logged_as_error: assessment.position != Position::BelowError,
         confidence: finding.confidence,
         severity: finding.severity,
         specificity: assessment.specificity,

@@ -2,11 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::{
-    DiagnosisInput,
-    graph::{Edge, Graph},
-    suspect::Suspect,
-};
+use super::{DiagnosisInput, graph::Graph, suspect::Suspect};
 use crate::{model::*, timeline::State};
 
 /// The subject stays the client, since its line is no ground for a fix that changes another workload.
@@ -21,10 +17,12 @@ pub(super) fn blame(input: DiagnosisInput, graph: &Graph, suspects: &mut [Suspec
         if is_server(client) {
             continue;
         }
-        let needs = graph.needs(client);
-        let calls = needs.iter().filter(|it| matches!(it.edge, Edge::Calls | Edge::MayCall));
-        let called: BTreeSet<_> =
-            calls.flat_map(|it| graph.behind(&it.object)).filter(is_server).collect();
+        let called: BTreeSet<_> = graph
+            .callees(client)
+            .iter()
+            .flat_map(|it| graph.behind(it))
+            .filter(is_server)
+            .collect();
         // Its address may be in a Secret.
         let beside = by_namespace
             .entry((client.namespace.clone(), suspect.signature.id.clone()))

@@ -39,7 +39,7 @@ const GIVING_UP: &[&str] = &[
     "main.main",
     "(most recent call last)",
 ];
-const MAKING_DO: &[&str] = &[
+const CARRYING_ON: &[&str] = &[
     "ignoring",
     "ignored",
     "falling back",
@@ -128,7 +128,7 @@ pub(super) fn says_it_gives_up(text: &str) -> bool {
 }
 
 pub(super) fn says_it_carries_on(text: &str) -> bool {
-    says(text, MAKING_DO) || says(text, CAUGHT)
+    says(text, CARRYING_ON) || says(text, CAUGHT)
 }
 
 /// Whether a program, or a command such as `kubectl`, ended with it.

@@ -102,7 +102,7 @@ pub(super) enum Position {
     /// In a sentence that a person wrote.
     Quoted,
     /// Logged as a warning or less.
-    LowLevel,
+    BelowError,
     /// The log goes on long after it.
     Early,
     #[default]
@@ -185,13 +185,13 @@ impl Assessment {
             (Harm::None, ..) => Some(Doubt::NothingHurt),
             (_, _, _, Quoted, _) => Some(Doubt::Quoted),
             (_, Unknown, ..) | (.., Final) => None,
-            (_, Everyday | CatchAll, Rare, LowLevel | Early, _) => Some(Doubt::Common),
+            (_, Everyday | CatchAll, Rare, BelowError | Early, _) => Some(Doubt::Common),
             (_, Everyday, _, _, CarriesOn) => Some(Doubt::CarriesOn),
             (.., WentOn) => Some(Doubt::WentOn),
             (.., GotPast) => Some(Doubt::GotPast),
             (.., WarmUp) => Some(Doubt::WarmUp),
             (.., GaveUp) => None,
-            (_, Everyday, ..) | (_, CatchAll, _, LowLevel, _) | (_, CatchAll, _, _, Survived) => {
+            (_, Everyday, ..) | (_, CatchAll, _, BelowError, _) | (_, CatchAll, _, _, Survived) => {
                 is_alone.then_some(Doubt::Unproven)
             }
             (_, _, Passing, ..) => is_alone.then_some(Doubt::Passing),

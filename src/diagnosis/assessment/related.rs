@@ -1,4 +1,4 @@
-//! Index each suspect to the impacts that it could be the cause or a sign of. A tie needs a path in
+//! Ties each suspect to the impacts that it could be the cause or a sign of. A tie needs a path in
 //! the graph, and times that fit.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
@@ -100,8 +100,7 @@ impl<'a, 'b> Index<'a, 'b> {
             for need in graph.needs(&impact.object).iter() {
                 match need.edge {
                     Edge::Calls | Edge::MayCall => {
-                        let called =
-                            graph.behind(&need.object).into_iter().chain([need.object.clone()]);
+                        let called = graph.reached_by_call(&need.object).into_iter();
                         called.for_each(|it| index.callers.entry(it).or_default().push(at));
                     }
                     Edge::Mounts if !impact.pods.is_empty() => {

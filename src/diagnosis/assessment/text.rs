@@ -78,7 +78,7 @@ impl<'a, 'b> Reader<'a, 'b> {
             _ if suspect.witness == Witness::Text && lines().all(wording::is_prose) => {
                 Position::Quoted
             }
-            _ if log.level.is_some_and(|level| level <= Level::Warning) => Position::LowLevel,
+            _ if log.level.is_some_and(|level| level <= Level::Warning) => Position::BelowError,
             _ if goes_on || log.lines_after > LAST_LINES => Position::Early,
             _ => Position::Last,
         };

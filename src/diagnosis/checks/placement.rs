@@ -331,7 +331,7 @@ fn is_wanted(spec: &PodSpec, node: &Object) -> bool {
     selects(&spec.node_selector, &node.meta.labels) && meets_any(node_terms(spec), node)
 }
 
-/// No terms rule nothing out.
+/// An empty list allows every node.
 fn meets_any(terms: &[NodeSelectorTerm], node: &Object) -> bool {
     let is_met = |term: &NodeSelectorTerm| {
         let fields = || Labels::from([("metadata.name".into(), node.id.name.clone())]);

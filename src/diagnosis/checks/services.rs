@@ -198,7 +198,7 @@ fn scaled_to_zero(cluster: &ClusterIndex, front: &Front, templates: &[Member]) -
         vec![Evidence::about(&workload.id, "Replicas: 0 desired"), front.selector_line()];
     evidence.extend(scaling.map(|event| words::event(&workload.id, event)));
     // Callers from outside the cluster leave no trace in it.
-    let is_news_outside =
+    let may_hurt_outside_callers =
         scaling.is_some() && ["LoadBalancer", "NodePort"].contains(&&*front.spec.kind);
     let mut flaw = front.flaw("workload-scaled-to-zero", evidence);
     flaw.affects.push(front.object.id.clone());
@@ -206,7 +206,7 @@ fn scaled_to_zero(cluster: &ClusterIndex, front: &Front, templates: &[Member]) -
         object: Some(workload.id.clone()),
         values: vec![("service", front.object.id.name.clone()), ("former", former.into())],
         since: scaling.and_then(|event| event.last),
-        severity: (!front.is_needed() && !is_news_outside).then_some(Severity::Warning),
+        severity: (!front.is_needed() && !may_hurt_outside_callers).then_some(Severity::Warning),
         confidence: (!front.complaints.is_empty()).then_some(Confidence::Confirmed),
         ..flaw
     })

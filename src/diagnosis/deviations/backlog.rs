@@ -29,12 +29,12 @@ impl Backlog {
         let own = points.iter().filter(|it| it.template == template);
         let lengths: Vec<_> = own.filter_map(|it| Some((*it, it.backlog?))).collect();
         let fall = lengths.windows(2).rposition(|pair| pair[1].1 < pair[0].1);
-        let (earlier, unfallen) = lengths.split_at(fall.map_or(0, |at| at + 1));
-        let (lowest, &(last, length)) = (unfallen.first()?.1, unfallen.last()?);
+        let (earlier, since_last_fall) = lengths.split_at(fall.map_or(0, |at| at + 1));
+        let (lowest, &(last, length)) = (since_last_fall.first()?.1, since_last_fall.last()?);
         // A queue that is being worked on may stand just above its lowest for a long time.
         let usual = lowest.saturating_add(((length - lowest) / 20).max(2));
-        let level = unfallen.iter().rposition(|it| it.1 <= usual)?;
-        let (rising, (first, start)) = (&unfallen[level..], unfallen[level]);
+        let level = since_last_fall.iter().rposition(|it| it.1 <= usual)?;
+        let (rising, (first, start)) = (&since_last_fall[level..], since_last_fall[level]);
         let seconds = last.time - first.time;
         let gap = seconds / rising.len() as f64;
         let rises = rising.windows(2).filter(|pair| pair[1].1 > pair[0].1).count();

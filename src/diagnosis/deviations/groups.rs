@@ -57,7 +57,7 @@ pub(super) type Groups = BTreeMap<GroupKey, Group>;
 
 /// How the logs of one namespace were saved.
 #[derive(Default)]
-struct Saving {
+struct Collection {
     last_line: Option<Time>,
     seconds: f64,
 }
@@ -65,11 +65,11 @@ struct Saving {
 pub(super) fn sort(input: DiagnosisInput) -> Groups {
     let logs = input.logs.streams();
     let namespace = |log: &StreamSummary| log.stream.pod().map(|it| it.namespace.clone());
-    let mut savings = HashMap::<Option<String>, Saving>::new();
+    let mut collections = HashMap::<Option<String>, Collection>::new();
     for log in logs.iter().filter(|_| !input.is_live) {
-        let saving = savings.entry(namespace(log)).or_default();
-        saving.last_line = log.last_time.map(|it| it.min(input.now)).max(saving.last_line);
-        saving.seconds += 1.0 + log.positions.end as f64 / LINES_IN_A_SECOND;
+        let collection = collections.entry(namespace(log)).or_default();
+        collection.last_line = log.last_time.map(|it| it.min(input.now)).max(collection.last_line);
+        collection.seconds += 1.0 + log.positions.end as f64 / LINES_IN_A_SECOND;
     }
     // A recording, like a cluster, says when each silent log was read.
     let has_read_times = input.is_live || logs.iter().any(|it| it.read_at.is_some());
@@ -79,8 +79,8 @@ pub(super) fn sort(input: DiagnosisInput) -> Groups {
     for summary in
         logs.into_iter().filter(|it| !input.is_rewound || it.first_time <= Some(input.now))
     {
-        let saving = savings.get(&namespace(&summary));
-        let saved = saving.and_then(|it| Some((seconds(it.last_line?), it.seconds)));
+        let collection = collections.get(&namespace(&summary));
+        let saved = collection.and_then(|it| Some((seconds(it.last_line?), it.seconds)));
         let read_until = match saved {
             Some((saved, _)) => (saved - NAMESPACE_LAG).max(seconds(input.now) - BUNDLE_LAG),
             None => seconds(input.now) - LIVE_LAG,

@@ -96,7 +96,7 @@ fn hurt_callers<'i>(
         let is_slow = impact.kind == ImpactKind::SlowRequests;
         for need in graph.needs(&impact.object).iter() {
             if need.edge == Edge::Calls || (need.edge == Edge::MayCall && is_slow) {
-                let called = graph.behind(&need.object).into_iter().chain([need.object.clone()]);
+                let called = graph.reached_by_call(&need.object).into_iter();
                 called.for_each(|id| callers.entry(id).or_default().push(impact));
             }
         }

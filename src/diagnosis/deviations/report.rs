@@ -125,7 +125,7 @@ pub(super) fn report<'a>(
     );
 }
 
-/// New pods need some seconds to show that they fail too. Until they show that they don't, it goes on.
+/// New pods need some seconds to show that they fail too. The impact stays while most of their lines are bad.
 fn carry_over<'a>(workload: &Workload<'a, '_>, onset: &Onset, found: &mut Deviations<'a>) {
     let Some(Report { id, measure, impact, evidence }) = &onset.report else { return };
     let is_new = |it: &Replica| {

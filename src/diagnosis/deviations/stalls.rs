@@ -1,6 +1,6 @@
 //! A queue that grows in one workload's log, from the moment that another's work stopped.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
 use super::{
     DiagnosisInput, MOST_EARLIER_LOGS,
@@ -12,16 +12,12 @@ use super::{
     wording::{clock, rounded},
 };
 use crate::{
-    diagnosis::{
-        graph::{Edge, Graph},
-        impacts::Impacts,
-        suspect::Suspect,
-    },
+    diagnosis::{graph::Graph, impacts::Impacts, suspect::Suspect},
     model::*,
     timeline::Digest,
 };
 
-/// Each of a namespace's workloads is held against this many of its queues.
+/// Each of a namespace's workloads is compared with this many of its queues.
 const MOST_QUEUES: usize = 5;
 /// A worker that keeps up works at the pace that its queue then grows at. A faster one ran a batch.
 const FASTEST_PACE: f64 = 3.0;
@@ -68,10 +64,10 @@ pub(super) fn find<'a>(
     }
     let mut suspects = Vec::new();
     for queue in queues.values().flatten() {
-        let servers: HashSet<_> = called_by(graph, queue.producer).collect();
+        let servers = graph.callees(queue.producer);
         // What comes after a stalled worker goes idle too, a moment later.
         let worker = queue.stopped.iter().min_by_key(|it| {
-            let shares_server = called_by(graph, it.id).any(|it| servers.contains(&it));
+            let shares_server = graph.callees(it.id).iter().any(|it| servers.contains(it));
             (!shares_server, time(it.silence.last.time))
         });
         suspects.extend(worker.and_then(|worker| report(input, queue, worker, impacts)));
@@ -121,11 +117,6 @@ fn stopped_with<'g>(
     let silence = backlog.starts.iter().find_map(|start| Silence::of(&points, start, until))?;
     let (log, _) = logs.iter().find(|it| it.1.contains(&silence.last))?;
     (silence.pace <= FASTEST_PACE * backlog.growth).then_some(Worker { id, group, log, silence })
-}
-
-fn called_by(graph: &Graph, id: &ObjectRef) -> impl Iterator<Item = ObjectRef> {
-    let needs = graph.needs(id).to_vec().into_iter();
-    needs.filter(|it| matches!(it.edge, Edge::Calls | Edge::MayCall)).map(|it| it.object)
 }
 
 /// Both sides are hurt, so that a change to either can be blamed.

@@ -10,7 +10,7 @@ const MOST_PODS: usize = 4;
 const MOST_LINES: u64 = 2_000;
 const FEWEST_REQUESTS: usize = 15;
 /// In seconds: a line is stamped a little after it is written.
-const STAMPING: f64 = 0.003;
+const TIMESTAMP_DELAY: f64 = 0.003;
 /// Moved by these many seconds, requests show how often they would hold an answer by chance.
 const SHIFTS: [f64; 3] = [-0.137, -0.311, -1.193];
 
@@ -28,9 +28,9 @@ pub(in crate::diagnosis) fn answers_during_requests(
     let share = |shift: f64| {
         let holds_answer = |it: &&Point| {
             let end = it.time + shift;
-            let start = end - f64::from(it.millis) / 1e3 - STAMPING;
+            let start = end - f64::from(it.millis) / 1e3 - TIMESTAMP_DELAY;
             let next = answers.get(answers.partition_point(|&time| time < start));
-            next.is_some_and(|&time| time <= end + STAMPING)
+            next.is_some_and(|&time| time <= end + TIMESTAMP_DELAY)
         };
         requests.iter().filter(holds_answer).count() as f64 / requests.len() as f64
     };

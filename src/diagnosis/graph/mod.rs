@@ -103,6 +103,18 @@ impl<'a> Graph<'a> {
         }
     }
 
+    /// All that a call to this object reaches: the workloads behind it, and then itself.
+    pub fn reached_by_call(&self, id: &ObjectRef) -> Vec<ObjectRef> {
+        self.behind(id).into_iter().chain([id.clone()]).collect()
+    }
+
+    /// The Services and workloads that it calls, or may call.
+    pub fn callees(&self, id: &ObjectRef) -> Vec<ObjectRef> {
+        let needs = self.needs(id);
+        let calls = needs.iter().filter(|it| matches!(it.edge, Edge::Calls | Edge::MayCall));
+        calls.map(|it| it.object.clone()).collect()
+    }
+
     /// What it depends on directly. Those objects need not exist.
     pub fn needs(&self, id: &ObjectRef) -> Rc<[Need]> {
         if let Some(known) = self.known.borrow().get(id) {

@@ -28,7 +28,7 @@ pub(super) fn find(input: DiagnosisInput, pods: &PodStates) -> Vec<Impact> {
     let mut workloads = BTreeMap::<ObjectRef, Trouble>::new();
     let matters = |&&(pod, state): &&(&Object, PodState)| match state {
         PodState::Over => false,
-        // One that is on its way only excuses its workload's count.
+        // A starting pod matters only as the reason why its workload is below its count.
         PodState::Starting | PodState::AwaitingNode => input.state.workload_of(&pod.id) != pod.id,
         _ => true,
     };

@@ -59,9 +59,8 @@ fn callees(context: Context, effect: &Located) -> Vec<Need> {
     if named.iter().all(|it| it.edge != Edge::Calls)
         && effect.assessment.source != Source::Comparison
     {
-        let needs = context.graph.needs(home);
-        let calls = needs.iter().filter(|it| matches!(it.edge, Edge::Calls | Edge::MayCall));
-        named.extend(calls.map(|it| Need { edge: Edge::MayCall, object: it.object.clone() }));
+        let callees = context.graph.callees(home).into_iter();
+        named.extend(callees.map(|object| Need { edge: Edge::MayCall, object }));
     }
     named
 }
@@ -74,12 +73,7 @@ fn to_callee(
     edge: Edge,
 ) {
     for callee in callees(context, effect).into_iter().filter(|it| it.edge == edge) {
-        let places: Vec<_> = context
-            .graph
-            .behind(&callee.object)
-            .into_iter()
-            .chain([callee.object.clone()])
-            .collect();
+        let places = context.graph.reached_by_call(&callee.object);
         let explains = |cause: &Located| {
             let is_hurt = cause.assessment.harm != Harm::None
                 && (cause.finding.is_alarm() || cause.assessment.harm == Harm::Seen);
@@ -126,9 +120,7 @@ fn to_client(
     (at, client): (usize, &Located),
 ) {
     let Some(home) = client.home() else { return };
-    let needs = context.graph.needs(home);
-    let services = needs.iter().filter(|it| matches!(it.edge, Edge::Calls | Edge::MayCall));
-    for server in services.flat_map(|it| context.graph.behind(&it.object)) {
+    for server in context.graph.callees(home).iter().flat_map(|it| context.graph.behind(it)) {
         for (echo, it) in findings.on(&server) {
             if it.finding.id == client.finding.id
                 && it.assessment.harm == Harm::None

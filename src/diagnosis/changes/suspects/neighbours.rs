@@ -18,7 +18,7 @@ use crate::{
 
 /// A new pod has been given requests within this time.
 const FIRST_REQUESTS: SignedDuration = SignedDuration::from_secs(90);
-/// Where more workloads roll out at once, the timing singles out none.
+/// Where more workloads roll out at once, the timing does not show which one it was.
 const MOST_RENEWED: usize = 5;
 const MOST_INGRESSES: usize = 50;
 /// Errors that say what is wrong, and that no other workload's answer would cause.
@@ -102,7 +102,7 @@ fn leads_to(context: &Context, from: &ObjectRef, workload: &ObjectRef) -> bool {
     let needs = context.graph.needs(from);
     let mut calls =
         needs.iter().filter(|it| matches!(it.edge, Edge::Calls | Edge::MayCall | Edge::RoutesTo));
-    calls.any(|it| it.object == *workload || context.graph.behind(&it.object).contains(workload))
+    calls.any(|it| context.graph.reached_by_call(&it.object).contains(workload))
 }
 
 /// The other workloads that got new pods just before it began: those that its settings name, and
